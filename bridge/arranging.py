@@ -8,8 +8,8 @@ from hcdmg.bridge.conductor import Submit
 from hcdmg.bridge.jobs import Answer, Arrange, Failure, Plan, Stretch
 from hcdmg.bridge.listener import Listener
 from hcdmg.engine.music.band import HARMONY
-from hcdmg.engine.music.form import phrase_cues
 from hcdmg.engine.music.notes import EARLY, starting_in
+from hcdmg.engine.music.outline import regular_outline
 from hcdmg.engine.music.piece import DEFAULT_TEMPO
 
 LOOK_BACK, LOOK_AHEAD = 256, 48  # bars that are sent with a job
@@ -56,14 +56,14 @@ class Arranging:
         first, last = song.stretch_around(bar)
         first, last = max(first, bar - LOOK_BACK), min(last, bar + LOOK_AHEAD)
         grid, rows = song.grid(first, last), song.rows(first, last)
+        around = song.grid(max(bar - LOOK_BACK, 0), min(bar + LOOK_BACK, song.bars))
         melody, chords = (
-            starting_in(notes, grid.edges[0] - 16, grid.edges[-1] - EARLY) for notes in (song.melody, song.chords)
+            starting_in(notes, around.edges[0] - 16, around.edges[-1] - EARLY) for notes in (song.melody, song.chords)
         )
         heard, band, stale = song.state["heard"][rows].copy(), song.band[rows].copy(), song.state["stale"][rows].copy()
         stale[: (bar - first) * song.metre.beats] = False
-        stretch = Stretch(
-            song.settings_at(bar), song.identity, grid, melody, chords, heard, phrase_cues(grid, song.identity), band
-        )
+        cue = regular_outline(grid, song.identity.first_bar)["cue"]
+        stretch = Stretch(song.settings_at(bar), song.identity, grid, melody, chords, heard, cue, band, around)
 
         def adopt(answer: Answer) -> None:
             self.busy, current = False, edits == self.listener.edits

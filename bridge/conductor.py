@@ -14,10 +14,10 @@ from hcdmg.bridge.song import Song
 from hcdmg.bridge.songfile import touch_of
 from hcdmg.bridge.transport import SAME, Transport
 from hcdmg.engine.music.band import HARMONY, copy_parts, silence
-from hcdmg.engine.music.form import Identity, phrase_cues
-from hcdmg.engine.music.inputs import ENDING, FILL
+from hcdmg.engine.music.form import Identity
 from hcdmg.engine.music.melody import encode_melody
 from hcdmg.engine.music.notes import EARLY, Array, shifted
+from hcdmg.engine.music.outline import ENDING, FILL, regular_outline
 from hcdmg.engine.music.piece import DEFAULT_TEMPO
 from hcdmg.engine.music.score import EARLIEST, band_notes
 from hcdmg.presets import Library, Settings
@@ -226,7 +226,8 @@ class Conductor:
             encode_melody(melody, grid), grid, self.transport.tempo or DEFAULT_TEMPO
         )
         band = self._rows[: len(grid)].copy()
-        return Stretch(self._settings, identity, grid, melody, chords, heard, phrase_cues(grid, identity), band)
+        cue = regular_outline(grid, identity.first_bar)["cue"]
+        return Stretch(self._settings, identity, grid, melody, chords, heard, cue, band, grid)
 
     def _decide(self, segment: Segment) -> None:
         beat, song = self._row(segment.place), self.song

@@ -11,8 +11,8 @@ from hcdmg.bridge.jobs import Answer, Embed, Failure
 from hcdmg.bridge.session import Session
 from hcdmg.bridge.song import Song
 from hcdmg.engine.music.grid import Metre
-from hcdmg.engine.music.inputs import ENDING, FILL
 from hcdmg.engine.music.notes import in_order, make_notes
+from hcdmg.engine.music.outline import ENDING, FILL
 from hcdmg.engine.music.piece import DEFAULT_TEMPO
 from hcdmg.presets import CONTROLS, ControlError, Settings
 from hcdmg.presets.controls import MOST_BARS, Control

@@ -20,6 +20,7 @@ class Stretch:
     heard: Array
     cue: Array
     band: Array
+    around: Grid  # the bars that `melody` and `chords` cover, which decide the key
 
 
 @dataclass(frozen=True, eq=False)

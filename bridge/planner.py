@@ -7,6 +7,7 @@ from hcdmg.engine.errors import UserError
 from hcdmg.engine.music.band import HARMONY
 from hcdmg.engine.music.keys import spell_notes
 from hcdmg.engine.music.melody import encode_melody, only_heard
+from hcdmg.engine.music.outline import regular_outline
 from hcdmg.engine.runtime.arranger import Arranger
 from hcdmg.engine.runtime.composer import Composer
 from hcdmg.presets import ControlError
@@ -20,14 +21,20 @@ class Planner:
         try:
             if not isinstance(job, Embed):
                 return self._arrange(job) if isinstance(job, Arrange) else self._follow(job)
-            self.arranger.sounds.prepare(job.settings)
+            notice = self.arranger.sounds.prepare(job.settings)
         except (UserError, ControlError) as error:
             return Failure(str(error))
-        return None
+        return Failure(notice) if notice else None
 
     def _composer(self, stretch: Stretch) -> Composer:
-        melody = only_heard(encode_melody(stretch.melody, stretch.grid), stretch.heard)
-        return self.arranger.composer(stretch.settings, stretch.identity, stretch.grid, melody, stretch.cue)
+        around, first = stretch.around, stretch.around.first_beat(stretch.grid.bar[0])
+        rows, melody = slice(first, first + len(stretch.grid)), encode_melody(stretch.melody, around)
+        melody[rows] = only_heard(melody[rows], stretch.heard)
+        user_chords = spell_notes(stretch.chords, around) if len(stretch.chords) else None
+        keys, certainty = self.arranger.keys(stretch.settings, around, melody, user_chords)
+        outline = regular_outline(stretch.grid, stretch.identity.first_bar)
+        outline["key"], outline["certainty"], outline["cue"] = keys[rows], certainty[rows], stretch.cue
+        return self.arranger.composer(stretch.settings, stretch.identity, stretch.grid, melody[rows], outline)
 
     def _arrange(self, job: Arrange) -> Plan:
         stretch, composer = job.stretch, self._composer(job.stretch)

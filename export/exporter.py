@@ -88,7 +88,8 @@ def _example(model: Cascade, name: str, bars: int) -> dict[str, Array]:
         times = {key: value[:2] for key, value in time_steps(6).items()}
         style = random.standard_normal(arrays["style"].shape, np.float32) / 20
         others = {"noise": noise, "given": noise > 1, "known": np.sign(noise), "style": style} | times
-        return arrays | {"beats": (random.random(arrays["beats"].shape) < 0.1).astype(np.float32)} | others
+        by_beat = [key for key in ("beats", "outline", "groove") if key in arrays]
+        return arrays | {key: (random.random(arrays[key].shape) < 0.1).astype(np.float32) for key in by_beat} | others
     arrays = encode_detail(silence(4 * bars)[None], USUAL[None])
     arrays = {key: (random.random(value.shape) < (0.3 if key == "bits" else 0.04)) for key, value in arrays.items()}
     if name == "decode":

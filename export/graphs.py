@@ -59,23 +59,23 @@ def trace(owner: nn.Module, function: Callable[[Tensors], Tensors], example: Ten
 
 
 def _flat(condition: Condition) -> Tensors:
-    tensors = [condition.beats, condition.song, *condition.biases, *condition.chords]
+    tensors = [condition.beats, condition.song, *condition.biases, *condition.chords, *condition.groove]
     return {f"condition_{index}": tensor for index, tensor in enumerate(tensors)}
 
 
 def stage_halves(stage: Stage, inputs: Tensors) -> tuple[onnx.ModelProto, onnx.ModelProto]:
     """The graph that runs once, and the one that runs at each step."""
 
-    biases = len(stage.denoiser.condition(inputs).biases)
+    layout = stage.denoiser.condition(inputs)
+    biases, chords = len(layout.biases), len(layout.biases) + len(layout.chords)
 
     def prepare(tensors: Tensors) -> Tensors:
         return _flat(stage.denoiser.condition(tensors))
 
     def step(tensors: Tensors) -> Tensors:
         noisy, time, next_time, given, known, beats, song, *rest = tensors.values()
-        following, result = stage.step(
-            noisy, time, next_time, given, known, Condition(beats, song, rest[:biases], rest[biases:])
-        )
+        condition = Condition(beats, song, rest[:biases], rest[biases:chords], rest[chords:])
+        following, result = stage.step(noisy, time, next_time, given, known, condition)
         return {"following": following, "estimate": result}
 
     noisy = inputs["beats"].new_zeros(*inputs["beats"].shape[:2], stage.denoiser.read_noisy.in_features)

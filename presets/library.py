@@ -11,9 +11,15 @@ from hcdmg.presets.controls import CONTROLS, PARTS
 from hcdmg.presets.settings import Settings
 from hcdmg.presets.values import ControlError, Number, Text
 
-BUILT_IN = ("free", "classical", "jazz", "rock", "electronic", "pop", "ambient", "cinematic")
+BROAD_STYLES = ("free", "classical", "jazz", "rock", "electronic", "pop", "ambient", "cinematic")
+# The genres that are known by their rhythm, in the order in which model folders store them. Each has a preset.
+GROOVES = (
+    *("reggae", "ska", "bossa", "disco", "house", "synthpop", "country", "trap", "hiphop"),
+    *("reggaeton", "metal", "funk", "motown", "gospel", "blues", "swing", "doowop", "waltz"),
+)
+BUILT_IN = BROAD_STYLES + GROOVES
 FADERS = ("density", "swing", "adventure", "humanize")
-KEYS = ("base", "prompt", *FADERS, "instruments", "traits")
+KEYS = ("base", "prompt", *FADERS, "groove", "instruments", "traits")
 LARGEST_FILE = 64 * 1024
 
 
@@ -24,6 +30,7 @@ class Preset:
     swing: float | None = None  # None follows the style and the melody
     adventure: float = 0.4
     humanize: float = 0.3
+    groove: str = ""  # one of GROOVES, whose rhythm the band must have
     instruments: Mapping[str, tuple[int, ...]] = field(default_factory=dict)  # General MIDI programs from 0, by part
     traits: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # the range that each is drawn within
 
@@ -107,6 +114,9 @@ def _preset(table: dict[str, Any], traits: Collection[str], bases: Mapping[str, 
     elif not (preset := Preset(Text("prompt").read(table.get("prompt", "")))).prompt:
         raise ControlError(f"needs a prompt, or a base out of {', '.join(bases)}")
     values = {key: CONTROLS[key].read([table[key]])[0] for key in ("prompt", *FADERS) if key in table}
+    if "groove" in table:
+        _only("groove", [groove := Text("groove").read(table["groove"]).lower()], GROOVES)
+        values["groove"] = groove
     instruments = {
         part: tuple(Number(f"instruments.{part}", 1, 128, whole=True).read(number) - 1 for number in _listed(programs))
         for part, programs in _section(table, "instruments", PARTS[1:]).items()

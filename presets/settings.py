@@ -51,6 +51,7 @@ class Settings:
     bass: PartSettings = field(default_factory=PartSettings)
     chords: PartSettings = field(default_factory=PartSettings)
     pad: PartSettings = field(default_factory=PartSettings)
+    like: str = ""  # the path of a MIDI file
 
     def __post_init__(self) -> None:
         _check(self, "", {"steps": STEPS})

@@ -1,5 +1,6 @@
-"""Checkpoints: the networks, and the tables of the melody picker and the palette."""
+"""Checkpoints: the networks, and the tables that are fitted beside them."""
 
+import re
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,13 @@ from hcdmg.engine.errors import UserError
 from hcdmg.engine.model.cascade import Cascade
 from hcdmg.engine.model.config import Config
 from hcdmg.engine.music.notes import Array
+from hcdmg.engine.runtime.folder import current_tables
 from hcdmg.engine.tensorfile import read_tensors, write_tensors
 
-FORMAT = 1
+FORMAT = 2
 NAME = "checkpoint.safetensors"
 WEIGHTS = "model."
+PLAN_LAYERS = re.compile(r"denoiser\.(read_plan|gate)\.")
 
 
 @dataclass
@@ -39,7 +42,10 @@ class Checkpoint:
         weights = {name.removeprefix(WEIGHTS): arrays.pop(name) for name in list(arrays) if name.startswith(WEIGHTS)}
         try:
             model = Cascade(replace(Config(**header["config"]), **switches))
-            model.load_state_dict({name: torch.from_numpy(value).float() for name, value in weights.items()})
-            return cls(model, arrays, header["history"])
+            state = {name: torch.from_numpy(value).float() for name, value in weights.items()}
+            if header["format"] == 1:  # it lacks the layers that read the plan, which are zeros in a new model
+                state |= {name: zeros for name, zeros in model.state_dict().items() if PLAN_LAYERS.search(name)}
+            model.load_state_dict(state)
+            return cls(model, current_tables(arrays, header["format"]), header["history"])
         except (KeyError, TypeError, RuntimeError) as error:
             raise UserError(f"{path} is damaged: its weights do not fit its config") from error

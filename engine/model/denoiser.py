@@ -7,11 +7,23 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from hcdmg.engine.model.layers import BIAS_GAIN, CHORD_WIDTH, FURTHEST, Block, Echo, StyleRouter, mixed_square, square
+from hcdmg.engine.model.layers import (
+    BIAS_GAIN,
+    CHORD_WIDTH,
+    FURTHEST,
+    Block,
+    Echo,
+    GrooveGate,
+    StyleRouter,
+    mixed_square,
+    square,
+)
 from hcdmg.engine.music.chords import CODES
 from hcdmg.engine.music.inputs import STYLE_SIZE
 
 BLOCKS = 4
+PLAN_GAIN = 2.0  # the plan's weights start at zero, and must catch up with trained ones
+BY_BEAT, BY_SONG = ("outline", "groove"), ("idiom",)  # the inputs that come from the song's plan
 
 
 class Condition(NamedTuple):
@@ -21,6 +33,7 @@ class Condition(NamedTuple):
     song: Tensor
     biases: list[Tensor]  # one for each block, and one for the echo
     chords: list[Tensor]  # a key and a value for each block, or nothing
+    groove: list[Tensor]  # its bits, or nothing
 
 
 class Denoiser(nn.Module):
@@ -34,6 +47,7 @@ class Denoiser(nn.Module):
         routing: bool,
         echo_groups: int = 0,
         halving: bool = False,
+        gated: bool = False,
     ) -> None:
         super().__init__()
         self.routing, self.halving, self.hears_chords = routing, halving, "chords" in sizes
@@ -58,6 +72,12 @@ class Denoiser(nn.Module):
                 nn.Linear(CODES.shape[1], 64), nn.GELU(), nn.Linear(64, 2 * BLOCKS * CHORD_WIDTH)
             )
             self.chord_distance = nn.Parameter(-(distance * torch.logspace(0.5, -0.5, BLOCKS)[:, None]) / BIAS_GAIN)
+        self.read_plan = nn.ModuleDict(
+            {name: nn.Linear(sizes[name], width, False) for name in (*BY_BEAT, *BY_SONG) if name in sizes}
+        )
+        self.gate = GrooveGate(width, channels, echo_groups) if gated else None
+        for weights in self.read_plan.parameters():
+            nn.init.zeros_(weights)
         for layer in (self.modulate, self.write):
             nn.init.zeros_(layer.weight)
             nn.init.zeros_(layer.bias)
@@ -66,7 +86,12 @@ class Denoiser(nn.Module):
         """HCDMG++'s c_k = F_k(melody, routed style, z, earlier stages)."""
         style = inputs["style"] * math.sqrt(STYLE_SIZE) / 2
         style = self.router(style) if self.routing else style
-        song = self.fuse(functional.gelu(self.read_style(style) + self.read_song(inputs["song"])))
+        plan = {name: PLAN_GAIN * layer(inputs[name]) for name, layer in self.read_plan.items()}
+        song = self.read_style(style) + self.read_song(inputs["song"])
+        song = self.fuse(functional.gelu(sum((plan[name] for name in BY_SONG if name in plan), song)))
+        beats = sum((plan[name] for name in BY_BEAT if name in plan), self.read_beats[0](inputs["beats"]))
+        beats = self.read_beats[1:](beats) + song[:, None]
+        groove = [inputs["groove"][..., : self.write.out_features]] if self.gate else []
         length = inputs["beats"].shape[1]
         tables = torch.cat([self.by_distance.flatten(0, 1)[None], self.by_metre.unflatten(1, (-1, 2 * FURTHEST + 1))])
         mix = functional.pad(inputs["metre"], (1, 0), value=1.0)
@@ -81,7 +106,7 @@ class Denoiser(nn.Module):
             nearness = square(self.chord_distance * BIAS_GAIN, length).to(halves[0].dtype)
             for block in range(BLOCKS):
                 chords += [halves[2 * block].mT * CHORD_WIDTH**-0.5, halves[2 * block + 1], nearness[block]]
-        return Condition(self.read_beats(inputs["beats"]) + song[:, None], song, biases, chords)
+        return Condition(beats, song, biases, chords, groove)
 
     def forward(self, noisy: Tensor, time: Tensor, condition: Condition) -> Tensor:
         phases = time[:, None] * torch.arange(1, 9, device=time.device) * (math.pi / 2)
@@ -106,4 +131,6 @@ class Denoiser(nn.Module):
         output: Tensor = self.write(x := self.norm(x))
         if self.echo:
             output = self.echo(x, noisy, output, condition.biases[BLOCKS])
+        if self.gate:
+            output = output + self.gate(x, *condition.groove)
         return output.float()

@@ -111,3 +111,19 @@ class Echo(nn.Module):
         for weight, echo in zip(mix, echoes.unbind(1), strict=True):
             offset = offset + (weight + 0.3) * echo
         return torch.add(output, 4 * gain * torch.tanh(offset + own * output / 4))
+
+
+class GrooveGate(nn.Module):
+    """Raises the odds of the bits that the groove has and lowers the others', as far as each beat calls for."""
+
+    spread: Tensor
+
+    def __init__(self, width: int, channels: int, groups: int) -> None:
+        super().__init__()
+        self.register_buffer("spread", torch.eye(groups).repeat_interleave(channels // groups, 1), persistent=False)
+        self.strength = nn.Linear(width, groups)
+        nn.init.zeros_(self.strength.weight)
+        nn.init.zeros_(self.strength.bias)
+
+    def forward(self, x: Tensor, groove: Tensor) -> Tensor:
+        return torch.mul(self.strength(x) @ self.spread, 2 * groove - 0.5)

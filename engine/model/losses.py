@@ -59,7 +59,7 @@ def harmony_loss(model: Cascade, inputs: Tensors, truth: Tensors, live: bool) ->
 
 
 def rhythm_loss(model: Cascade, inputs: Tensors, truth: Tensors) -> Tensor:
-    bits, given = truth["bits"], truth["given"][..., PART_OF_BIT]
+    bits, given = truth["bits"], truth["given_rhythm"][..., PART_OF_BIT]
     clean, time = 2 * bits - 1, draw_times(bits, 0.2, 2.5)
     noisy = torch.where(given, clean, add_noise(clean, torch.randn_like(clean), time))
     scores = model.rhythm.scores(noisy, model.rhythm(noisy, time, inputs), time)

@@ -50,10 +50,13 @@ class ChordCrf:
     def decode(self, scores: Array, pulse: Array) -> tuple[Array, Array]:
         """Keys first, summing over chords, then chords: the joint search would cost 24 times as much."""
         keys = self.keys(scores)
+        return self.progression(scores, keys, pulse), keys
+
+    def progression(self, scores: Array, keys: Array, pulse: Array) -> Array:
         scores = scores + self.key_match[keys]
         seen = np.unique(np.argpartition(-scores, 1, axis=1)[:, :2])
         transition = self.transition[:, seen[:, None], seen]
-        return seen[viterbi(scores[:, seen], transition, strength(pulse))], keys
+        return np.asarray(seen[viterbi(scores[:, seen], transition, strength(pulse))])
 
     def keys(self, scores: Array) -> Array:
         by_key = np.log(np.exp(scores - scores.max(1, keepdims=True)) @ np.exp(self.key_match).T)

@@ -6,7 +6,8 @@ There pitch counts up from the chord's root, and velocity is in units of the par
 import numpy as np
 
 from hcdmg.engine.music import chords
-from hcdmg.engine.music.band import BAND, PARTS, VOICES
+from hcdmg.engine.music.band import BAND, LANES, PARTS, VOICES
+from hcdmg.engine.music.groove import ACCENT_STEPS, PART_OF_ROW, USUAL_ACCENT
 from hcdmg.engine.music.inputs import joined, rhythm_bits, split_bits
 from hcdmg.engine.music.notes import Array
 from hcdmg.engine.music.traits import of_parts
@@ -14,8 +15,6 @@ from hcdmg.engine.music.traits import of_parts
 ROLL_SIZE = 60
 LOWEST = np.array([6, 30, 30])[:, None, None]  # the pitch of each part's first row, above a C chord
 FEEL_SCALE = 16
-# The VAE and the few denoising steps both average, which narrows each part's velocities by about this much.
-ACCENT_GAIN = np.array([1.25, 1.8, 1.8, 2.4])[:, None]
 LOUDNESS, ACCENT = of_parts("loudness"), of_parts("accent")
 
 
@@ -47,16 +46,17 @@ def encode_detail(band: Array, traits: Array) -> dict[str, Array]:
     } | context(band["chord"], rhythm_bits(band))
 
 
-def decode_detail(decoded: dict[str, Array], progression: Array, bits: Array, traits: Array) -> Array:
-    """One window of the decoder's output as band rows."""
+def decode_detail(decoded: dict[str, Array], progression: Array, bits: Array, traits: Array, groove: Array) -> Array:
+    """One window of the decoder's output as band rows. A note that the groove has takes the groove's accent."""
     band = np.zeros(len(progression), BAND)
     hits, struck, held = split_bits(bits)
     loudness, accent = (level[0] for level in _levels(traits))
-    accent = accent * ACCENT_GAIN
     touch, kit = decoded["touch"], decoded["kit"].reshape(len(band), -1, hits.shape[-1])
     band["chord"], band["hold"] = progression, held & ~struck
-    band["hits"] = np.round(loudness[0] + accent[0] * kit[:, :-1]).clip(16, 127) * hits
-    band["velocity"] = np.round(loudness[1:] + accent[1:] * touch[..., 0]).clip(16, 127) * struck
+    in_groove = (groove["accent"].astype(np.float32) - USUAL_ACCENT) / ACCENT_STEPS
+    stress = np.where(groove["accent"] > 0, in_groove, np.concatenate([kit[:, :-1], touch[..., 0]], 1))
+    velocity = np.round(loudness[PART_OF_ROW] + accent[PART_OF_ROW] * stress).clip(16, 127)
+    band["hits"], band["velocity"] = velocity[:, :LANES] * hits, velocity[:, LANES:] * struck
     band["feel"] = np.round(np.concatenate([kit[:, -1:], touch[..., 1]], 1) * FEEL_SCALE).clip(-60, 60)
     ring = np.expm1(touch[..., 2].clip(0, 2.5)) * 4
     band["ring"] = np.round(ring) * (struck & (ring > 2))

@@ -1,16 +1,17 @@
-"""The form of a song: what makes it this song, where its phrases end, and where its melody returns."""
+"""The form of a song: what makes it this song, where its phrases begin, and where its melody returns."""
 
 import zlib
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from hcdmg.engine.music.grid import SLOTS, Grid
-from hcdmg.engine.music.inputs import FILL
+from hcdmg.engine.music.grooveset import SECTIONS
 from hcdmg.engine.music.melody import is_swung
-from hcdmg.engine.music.notes import Array, firsts
+from hcdmg.engine.music.notes import Array, firsts, mean
+from hcdmg.engine.music.outline import breaths
 
-PHRASE_BARS = 8
 MATCHED_BARS = 4
 TEMPO_STEP = 5  # coarse, so that a jittery clock gives the same band as a file
 
@@ -36,8 +37,24 @@ class Identity:
         return cls(salt, tempo, is_swung(melody), int(grid.bar[0]))
 
 
-def phrase_cues(grid: Grid, identity: Identity) -> Array:
-    return np.where((grid.bar - identity.first_bar) % PHRASE_BARS == PHRASE_BARS - 1, FILL, 0)
+def starts_with_pickup(melody: Array, grid: Grid) -> bool:
+    """Whether the melody enters late in its first bar, and its phrases begin from the next."""
+    pulse = grid.pulse[int(melody["onset"].argmax()) // SLOTS]
+    if pulse["place"] == 0 or pulse["place"] == pulse["size"] - 1:
+        return bool(pulse["place"] > 0)
+    fresh = breaths(melody, grid)
+    return bool(2 * pulse["place"] >= pulse["size"] and mean(fresh[1::MATCHED_BARS]) >= mean(fresh[::MATCHED_BARS]))
+
+
+def groove_sections(sections: Array, sources: Array, heard: Array) -> Array:
+    """Which of the band's two grooves each beat has. They take turns, but a melody that returns has its own back."""
+    grooves = sections.astype(int) % SECTIONS
+    edges = np.append(firsts(sections.astype(int)), len(sections))
+    for first, last in pairwise(edges.tolist()):
+        earlier = sources[first:last][sources[first:last] < first]
+        if 2 * len(earlier) > last - first and heard[first:last].all():
+            grooves[first:last] = np.bincount(grooves[earlier]).argmax()
+    return grooves
 
 
 def returns(melody: Array, grid: Grid) -> Array:

@@ -8,22 +8,29 @@ import numpy as np
 from hcdmg.engine.music import chords
 from hcdmg.engine.music.band import LANES, PITCHED
 from hcdmg.engine.music.grid import SLOTS
-from hcdmg.engine.music.keys import rotated
+from hcdmg.engine.music.groove import ACCENT_STEPS, DENSITY_STEPS, FIFTH, PLAIN, REST, ROOT, USUAL_ACCENT, WHOLLY_ALIKE
+from hcdmg.engine.music.keys import rotated, scale_of
 from hcdmg.engine.music.melody import PITCH_CLASS, SLOT_WIDTHS, melody_chroma
 from hcdmg.engine.music.notes import Array
-from hcdmg.engine.music.traits import FAMILIES, TRAIT, standardised
+from hcdmg.engine.music.outline import ENDING, FILL
+from hcdmg.engine.music.traits import FAMILIES, standardised
 
 STYLE_SIZE = 384
-FILL, ENDING = 1, 2  # cues
 # Rhythm is a row of bits a beat: every drum lane's hits, then each pitched part's onsets, then its holds.
 PART_OF_BIT = np.repeat([0] * LANES + [1, 2, 3] * 2, SLOTS)
 _PLACE = np.eye(10, dtype=np.float32)
 _TWELVE = np.eye(12, dtype=np.float32)
-_SCALE_OF_MODE = np.eye(3, dtype=np.float32)
+_MODE = np.eye(3, dtype=np.float32)  # major, minor, and a third that only models of format 1 were trained on
+# The usual value and the spread of each figure of the idiom.
+_USUAL_IDIOM, _IDIOM_SPREAD = np.array([(0.2, 0.25), (0.7, 1 / 6), (0.1, 0.1), (0.7, 0.2), (0.15, 0.2), (0.03, 0.15)]).T
 
 
 def rhythm_bits(band: Array) -> Array:
     return np.concatenate([band["hits"] > 0, band["velocity"] > 0, band["hold"]], -2).reshape(*band.shape, -1)
+
+
+def groove_bits(groove: Array) -> Array:
+    return np.concatenate([groove["accent"] > 0, groove["hold"]], -2).reshape(*groove.shape, -1)
 
 
 def split_bits(bits: Array) -> tuple[Array, Array, Array]:
@@ -47,6 +54,23 @@ def likeliest_bits(scores: Array) -> Array:
     return np.concatenate(rows, 1).reshape(scores.shape)
 
 
+def with_holds_struck(bits: Array, progression: Array, chosen: Array) -> Array:
+    """One window's bits, with a held note struck anew on each beat where it has lost its onset or its chord.
+
+    A note that was struck just before a new chord anticipates it, and stays. `chosen` is [beat, part].
+    """
+    bits = bits.copy()
+    _, struck, held = split_bits(bits)
+    sounded_before = np.roll((struck | held)[..., -1], 1, 0)
+    sounded_before[0] = False
+    anticipated = np.roll(struck[..., SLOTS // 2 :].any(-1), 1, 0)
+    outdated = chords.changes(progression)[:, None] & held.all(-1) & ~anticipated
+    anew = chosen[:, 1:] & held[..., 0] & (outdated | ~sounded_before)
+    struck[..., 0] |= anew
+    held[..., 0] &= ~anew
+    return bits
+
+
 def joined(*columns: Array) -> Array:
     return np.concatenate(columns, -1, dtype=np.float32)
 
@@ -58,24 +82,32 @@ def later(values: Array, beats: int) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Windows:
-    """A batch of passages. The first three are [window, beat]; the others have a row a window."""
+    """A batch of passages. The first four are [window, beat]; the others have a row a window.
+
+    A graph takes only the inputs that it names, so one of format 1 plays without `outline`, `idiom` and `groove`.
+    """
 
     melody: Array
     pulse: Array
-    cue: Array
+    outline: Array
+    groove: Array
     style: Array
     traits: Array
     programs: Array
     tempo: Array
 
-    def harmony(self, scale: Array, mode: Array, motion: Array, given: Array, live: bool) -> dict[str, Array]:
-        """Pitch is counted from `scale`. `mode` is 0 or 1 for a known major or minor key, else 2.
+    @cached_property
+    def scale(self) -> Array:
+        """For each beat, the pitch class that the harmony stage counts from."""
+        return scale_of(self.outline["key"].astype(int))
 
-        `motion` is the share of bar lines with a new root, or NaN to leave that open.
+    def harmony(self, idiom: Array, bass: Array, given: Array, live: bool) -> dict[str, Array]:
+        """NaN in `idiom` leaves that figure open. `bass` is the pitch that a kept bass plays on each beat, or 0.
+
         When `live`, each beat is told only the melody before it.
         """
         melody = self.melody
-        classes = rotated(PITCH_CLASS[melody["pitch"]], scale[:, None, None])
+        classes = rotated(PITCH_CLASS[melody["pitch"]], self.scale[..., None])
         timed = classes * (2 * SLOT_WIDTHS[:, None])
         tune = joined(
             timed[:, :, :3].sum(2),
@@ -88,17 +120,25 @@ class Windows:
         if live:
             tune = later(tune, 1)
             tune[:, 0] = 0
-        traits = standardised(self.traits)[:, [TRAIT["sevenths"]]]
-        moving = np.nan_to_num(np.column_stack([6 * (motion - 0.7), motion * 0 + 1]))
-        song = joined(traits, _SCALE_OF_MODE[mode], self._tempo, moving)
-        inputs = self._with_shared(joined(tune, self._count, given[..., None]), song)
-        return inputs | {"live": np.full(1, live, np.float32)}
+        told, figures = ~np.isnan(idiom), np.nan_to_num((idiom - _USUAL_IDIOM) / _IDIOM_SPREAD).clip(-4, 4)
+        minor = self.outline["key"] // 12
+        song = joined(
+            figures[:, :1], _MODE[np.median(minor, 1).astype(int)], self._tempo, figures[:, 1:2], told[:, 1:2]
+        )
+        certainty = self.outline["certainty"]
+        key = np.stack([minor, certainty * minor, certainty * (1 - minor)], -1)
+        return self._with_shared(joined(tune, self._count, given[..., None]), song) | {
+            "outline": joined(self._outline, key, rotated(PITCH_CLASS[bass], self.scale)),
+            "idiom": joined(figures, ~told),
+            "live": np.full(1, live, np.float32),
+        }
 
     def rhythm(self, progression: Array, given: Array) -> dict[str, Array]:
         melody, changed = self.melody, chords.changes(progression)
         moved = chords.changes(progression % 12)
         harmony = np.stack([changed, moved, later(changed, -1), later(moved, -1), melody["heard"]], -1)
-        return self._with_shared(joined(melody["onset"], melody["pitch"] > 0, harmony, self._count, given), self._z)
+        inputs = self._with_shared(joined(melody["onset"], melody["pitch"] > 0, harmony, self._count, given), self._z)
+        return inputs | {"outline": self._outline, "groove": joined(groove_bits(self.groove), self._repeats)}
 
     def detail(self, progression: Array, bits: Array, given: Array) -> dict[str, Array]:
         melody, root = self.melody, progression % 12
@@ -121,7 +161,35 @@ class Windows:
             self._count,
             given,
         )
-        return self._with_shared(beats, self._z) | {"chords": chords.CODES[progression]}
+        return self._with_shared(beats, self._z) | {
+            "chords": chords.CODES[progression],
+            "outline": joined(self._outline, rotated(_TWELVE[self.scale], root)),
+            "groove": joined(self._figure(bits), self._repeats),
+        }
+
+    def _figure(self, bits: Array) -> Array:
+        """The groove's accents and shape, wherever the part strikes with it."""
+        groove, (hits, struck, _) = self.groove, split_bits(bits)
+        shared = np.concatenate([hits, struck], -2).astype(bool) & (groove["accent"] > 0)
+        accents = (groove["accent"].astype(np.float32) - USUAL_ACCENT).clip(-36, 36) * shared / (2 * ACCENT_STEPS)
+        voices, degree = groove["voices"], groove["degree"]
+        shape = voices > 0, voices > 1, voices > 2, voices > 3, groove["height"] / np.float32(6), groove["restruck"]
+        pitched = [figure * shared[..., LANES:, :] for figure in (*shape, degree == ROOT, degree == FIFTH)]
+        return np.concatenate([accents, *pitched], -2).reshape(*groove.shape, -1)
+
+    @cached_property
+    def _repeats(self) -> Array:
+        variant, likeness = self.groove["variant"], self.groove["likeness"]
+        unlike = (WHOLLY_ALIKE - likeness) * (likeness > 0) * (2 / WHOLLY_ALIKE)
+        density = (self.groove["density"] / DENSITY_STEPS).clip(-2, 2)
+        return joined(variant == REST, variant == PLAIN, likeness == 0, unlike, density)
+
+    @cached_property
+    def _outline(self) -> Array:
+        outline = self.outline
+        bar, left, to_close = (outline[field][..., None] for field in ("bar", "bars_left", "to_close"))
+        flags = np.stack([outline["closed"], outline["intro"], 2 * outline["energy"].clip(-1, 1)], -1)
+        return joined(bar % 4 == np.arange(4), bar == 0, left == np.arange(8), to_close == np.arange(3), flags)
 
     def _with_shared(self, beats: Array, song: Array) -> dict[str, Array]:
         return {"beats": beats, "song": song, "style": self.style, "metre": self._metre}
@@ -129,7 +197,8 @@ class Windows:
     @cached_property
     def _count(self) -> Array:
         size = self.pulse["size"].astype(int)
-        flags = np.stack([self.pulse["compound"], self.cue == FILL, self.cue == ENDING], -1)
+        cue = self.outline["cue"]
+        flags = np.stack([self.pulse["compound"], cue == FILL, cue == ENDING], -1)
         return joined(_PLACE[size * (size - 1) // 2 + self.pulse["place"]], flags)
 
     @cached_property

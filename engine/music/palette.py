@@ -1,18 +1,14 @@
-"""The distribution of `z` given a style: the traits of real passages, and a learned score for each."""
+"""The distribution of `z` given a style: the traits and grooves of real passages, and a learned score for each."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
+from hcdmg.engine.music.grooveset import unpacked
 from hcdmg.engine.music.inputs import joined, tempo_features
 from hcdmg.engine.music.notes import Array
-
-
-def setting_features(tempo: Array, pulse: Array, swung: Array) -> Array:
-    """What besides its style decides how a song is played: tempo, metre, and whether the melody swings."""
-    return joined(tempo_features(tempo), np.stack([pulse["size"] == 3, pulse["compound"], swung], -1))
-
+from hcdmg.engine.music.traits import standardised
 
 # What a prompt can ask for more or less of, by the vocabulary's names for the two ends.
 AXES = (
@@ -23,6 +19,19 @@ AXES = (
     ("soft", "loud"),
     ("plain", "rich"),
 )
+CHUNK = 1024
+
+
+def setting_features(tempo: Array, pulse: Array, swung: Array) -> Array:
+    """What besides its style decides how a song is played: tempo, metre, and whether the melody swings."""
+    return joined(tempo_features(tempo), np.stack([pulse["size"] == 3, pulse["compound"], swung], -1))
+
+
+def nearest_rows(traits: Array, others: Array) -> Array:
+    """For each row of `traits`, the most similar of `others`."""
+    known = standardised(others)
+    chunks = np.array_split(standardised(traits), len(traits) // CHUNK + 1)
+    return np.concatenate([(chunk @ known.T - (known**2).sum(1) / 2).argmax(1) for chunk in chunks])
 
 
 @dataclass(frozen=True)
@@ -32,23 +41,23 @@ class Palette:
     keys: Array
     commonness: Array  # log of how many passages of the corpus a row stands for
     standing: Array  # on each of the AXES, from -1 to 1
-    from_style: Array  # the last row is the offset, as in the two layers for orders
+    idiom: Array
+    signs: Array  # whether it plays each genre's rhythm
+    triple: Array
+    compound: Array
+    fine_tuned: Array  # whether it is from the songs that the model was fine-tuned on
+    groove_spans: Array  # where its groove set lies in `packed_grooves`
+    packed_grooves: Array
+    from_style: Array  # the last row is the offset
     from_setting: Array
-    order_hidden: Array
-    order_output: Array
 
     @classmethod
     def from_tables(cls, tables: Mapping[str, Array]) -> "Palette":
-        return cls(*(tables[f"palette.{name}"].astype(np.float32) for name in cls.__dataclass_fields__))
+        stored = (tables[f"palette.{name}"] for name in cls.__dataclass_fields__)
+        return cls(*(table.astype(np.float32) if table.dtype == np.float16 else table for table in stored))
 
-    def orders(self, clauses: Array) -> Array:
-        """What a prompt asks on each axis, from -1 to 1: the most that the embedding of any of its clauses asks."""
-        hidden = np.maximum(clauses @ self.order_hidden[:-1] + self.order_hidden[-1], 0)
-        scores = (hidden @ self.order_output[:-1] + self.order_output[-1]).reshape(len(clauses), -1, 3)
-        less, neither, more = np.exp(scores - scores.max(2, keepdims=True)).transpose(2, 0, 1)
-        # Unfamiliar words only lean one way, so "neither" counts for less than the classifier thinks.
-        asked = (more - less) / (more + less + 0.2 * neither)
-        return np.asarray(asked[np.abs(asked).argmax(0), np.arange(len(AXES))])
+    def grooves(self, row: int) -> Array:
+        return unpacked(self.packed_grooves[slice(*self.groove_spans[row])].tobytes())
 
     def style_scores(self, style: Array) -> Array:
         """log p(row | style) - log p(row), up to a constant."""

@@ -38,6 +38,10 @@ def of_parts(name: str) -> list[int]:
     return [TRAIT[f"{part}.{name}"] for part in PARTS if f"{part}.{name}" in TRAIT]
 
 
+PRESENT = of_parts("present")
+OF_PART = np.array([[name.startswith(f"{part}.") for name in TRAIT] for part in PARTS])
+
+
 def standardised(traits: Array) -> Array:
     return np.asarray(((traits - USUAL) / SPREAD).clip(-4, 4), np.float32)
 

@@ -12,14 +12,16 @@ import numpy as np
 from hcdmg.engine.errors import UserError
 from hcdmg.engine.files import write_whole
 from hcdmg.engine.music.band import HARMONY, silence
-from hcdmg.engine.music.form import Identity, phrase_cues
-from hcdmg.engine.music.grid import SLOTS, Grid, Metre
-from hcdmg.engine.music.inputs import ENDING
-from hcdmg.engine.music.melody import encode_melody
+from hcdmg.engine.music.ending import closes_at_home
+from hcdmg.engine.music.form import Identity, starts_with_pickup
+from hcdmg.engine.music.grid import Grid, Metre
+from hcdmg.engine.music.melody import encode_melody, melody_chroma
 from hcdmg.engine.music.midifile import dump_midi, read_midi
-from hcdmg.engine.music.notes import EARLY, Array, ends, in_order, make_notes
+from hcdmg.engine.music.notes import EARLY, Array, ends, in_order, make_notes, mean
+from hcdmg.engine.music.outline import ENDING, mark_close, regular_outline
 from hcdmg.engine.music.piece import LONGEST_PIECE, Piece, Track
 from hcdmg.engine.music.score import band_notes, chord_markers
+from hcdmg.engine.music.tonality import keys_of
 from hcdmg.engine.runtime.composer import Composer
 from hcdmg.engine.runtime.devices import DEVICES, cuda_obstacle
 from hcdmg.engine.runtime.folder import DEFAULT_MODEL, Model
@@ -28,6 +30,7 @@ from hcdmg.engine.runtime.sound import Sounds
 from hcdmg.presets import CONTROLS, Settings
 
 Source = Piece | str | PathLike[str] | Sequence[Sequence[float]] | None
+OPEN_KEYS = (0, 21)  # with nothing to go by, C or A minor
 
 
 class Arranger:
@@ -114,24 +117,43 @@ class Arranger:
 
     def fulfil(self, request: Request, settings: Settings, bars: int | None = None, loop: bool = False) -> Piece:
         grid, ending = _stretch(request, bars, loop)
-        melody = encode_melody(request.melody.notes, grid)
-        tempo = float(np.median(request.piece.tempo_at(grid.edges[:-1])))
-        identity = Identity.of(melody, grid, tempo)
-        if not loop and _starts_with_pickup(melody, grid):
+        melody, user_chords = encode_melody(request.melody.notes, grid), request.user_chords(grid)
+        keys, certainty = self.keys(settings, grid, melody, user_chords)
+        # A tune that closes at home on a downbeat is ended with it. Otherwise the band ends in the next bar.
+        if bars is None and not loop and closes_at_home(melody, keys, grid):
+            grid, ending = grid.cut(0, grid.first_beat(ending)), ending - 1
+            melody, user_chords = melody[: len(grid)], request.user_chords(grid)
+        identity = Identity.of(melody, grid, float(np.median(request.piece.tempo_at(grid.edges[:-1]))))
+        if not loop and starts_with_pickup(melody, grid):
             identity = replace(identity, first_bar=identity.first_bar + 1)
-        cue = np.where(grid.bar == ending, ENDING, phrase_cues(grid, identity))
-        composer = self.composer(settings, identity, grid, melody, cue)
+        outline = regular_outline(grid, identity.first_bar)
+        outline["key"], outline["certainty"] = keys[: len(grid)], certainty[: len(grid)]
+        outline["cue"][grid.bar == ending] = ENDING
+        if not loop:
+            mark_close(outline, melody, grid)
+        composer = self.composer(settings, identity, grid, melody, outline)
         band = silence(len(grid))
-        for _ in composer.windows(band, np.ones((len(grid), HARMONY + 1), bool), request.user_chords(grid)):
+        for _ in composer.windows(band, np.ones((len(grid), HARMONY + 1), bool), user_chords):
             pass
         touch = composer.sound.touch
         return request.finished(
             band_notes(band, grid, touch), touch.programs, chord_markers(band["chord"], grid), settings
         )
 
-    def composer(self, settings: Settings, identity: Identity, grid: Grid, melody: Array, cue: Array) -> Composer:
+    def keys(self, settings: Settings, grid: Grid, melody: Array, user_chords: Array | None) -> tuple[Array, Array]:
+        """Each beat's key and its certainty: the user's, else that of their chords, else that of the melody."""
+        certain, has_melody = np.ones(len(grid)), melody["onset"].any()
+        if isinstance(settings.key, int):
+            return np.full(len(grid), settings.key), certain
+        if user_chords is not None and mean(user_chords >= 0) > (0.5 if has_melody else 0):
+            return keys_of(user_chords, melody_chroma(melody)), certain
+        if has_melody:
+            return self.model.keyfinder.keys(melody, grid.pulse)
+        return np.full(len(grid), OPEN_KEYS[settings.seed % len(OPEN_KEYS)]), certain
+
+    def composer(self, settings: Settings, identity: Identity, grid: Grid, melody: Array, outline: Array) -> Composer:
         sound = self.sounds.resolve(settings, identity, grid.pulse[len(grid) // 2])
-        return Composer(self.model, settings, identity, sound, grid, melody, cue)
+        return Composer(self.model, settings, identity, sound, grid, melody, outline)
 
 
 def _as_piece(source: str | PathLike[str] | Sequence[Sequence[float]] | None) -> Piece:
@@ -160,13 +182,5 @@ def _stretch(request: Request, bars: int | None, loop: bool) -> tuple[Grid, int]
     first, final, last = (
         np.searchsorted(grid.edges, [notes["start"].min() + EARLY, last_onset, end - 1e-6], "right") - 1
     )
-    # A tune that closes on a downbeat is ended with it. Otherwise the band finishes the bar, and ends on the next.
-    closes = final == grid.first_beat(grid.bar[final]) and last_onset - grid.edges[final] < 2 * EARLY
-    closes &= grid.bar[final] == grid.bar[last] > grid.bar[first]
-    ending = int(max(grid.bar[final], min(grid.bar[last], grid.bar[final] + 4))) + int(not closes)
+    ending = int(max(grid.bar[final], min(grid.bar[last], grid.bar[final] + 4))) + 1
     return grid.cut(grid.first_beat(grid.bar[first]), grid.first_beat(ending + 1)), ending
-
-
-def _starts_with_pickup(melody: Array, grid: Grid) -> bool:
-    beat = int(melody["onset"].argmax()) // SLOTS
-    return bool(grid.pulse["place"][beat] > 0 and grid.pulse["place"][beat] == grid.pulse["size"][beat] - 1)

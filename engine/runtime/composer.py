@@ -9,26 +9,31 @@ import numpy as np
 from hcdmg.engine.music import chords
 from hcdmg.engine.music.band import HARMONY
 from hcdmg.engine.music.crf import strength
-from hcdmg.engine.music.form import Identity, returns
+from hcdmg.engine.music.ending import fits_tonic, land_on_root
+from hcdmg.engine.music.form import Identity, groove_sections, returns
 from hcdmg.engine.music.grid import Grid
+from hcdmg.engine.music.groove import PLAIN, REST, WHOLLY_ALIKE
+from hcdmg.engine.music.grooveset import FILL_VARIANTS, laid_out
+from hcdmg.engine.music.inputs import with_holds_struck
 from hcdmg.engine.music.notes import Array, firsts, mean
-from hcdmg.engine.music.traits import TRAIT
+from hcdmg.engine.music.outline import ENDING, FILL
+from hcdmg.engine.music.traits import PRESENT, TRAIT
 from hcdmg.engine.runtime.folder import Model
-from hcdmg.engine.runtime.sound import PRESENT, Sound
+from hcdmg.engine.runtime.repeats import Repeats
+from hcdmg.engine.runtime.sampling import LIVE_FIT, LIVE_HOLD
+from hcdmg.engine.runtime.sound import Sound
 from hcdmg.engine.runtime.window import LONGEST_WINDOW, Window
 from hcdmg.presets import Settings
 
 CONTEXT = 16  # beats of what is already there that each window starts with
 LIVE_CONTEXT = 8
-# Live, a chord is judged by the stage's odds, by how well it should fit the notes to come, and by the chord before.
-LIVE_FIT, LIVE_HOLD = 12.0, 0.7
 _RUBS = (np.roll(chords.TONES, 1, 1) + np.roll(chords.TONES, -1, 1) > 0) * (1 - chords.TONES)
 FITS = chords.TONES * 3 / chords.TONES.sum(1, keepdims=True) - _RUBS / 2
 
 
 @dataclass(frozen=True, eq=False)
 class Composer:
-    """One stretch under one set of settings. `melody` and `cue` have a row for each beat of `grid`."""
+    """One stretch under one set of settings. `melody` and `outline` have a row for each beat of `grid`."""
 
     model: Model
     settings: Settings
@@ -36,7 +41,7 @@ class Composer:
     sound: Sound
     grid: Grid
     melody: Array
-    cue: Array
+    outline: Array
 
     @cached_property
     def _downbeats(self) -> Array:
@@ -45,19 +50,45 @@ class Composer:
     def _downbeat_before(self, beat: int) -> int:
         return int(self._downbeats[max(int(np.searchsorted(self._downbeats, beat, side="right")) - 1, 0)])
 
-    def _window(self, first: int, last: int, user_chords: Array | None = None) -> Window:
+    @cached_property
+    def _sources(self) -> Array:
+        return returns(self.melody, self.grid)
+
+    @cached_property
+    def _groove(self) -> Array:
+        """The sound's grooves through the stretch, with its fills and its ending left to the rhythm stage."""
+        sections = groove_sections(self.outline["section"], self._sources, self.melody["heard"])
+        groove = laid_out(self.sound.grooves, sections, self.outline, self.grid.pulse)
+        cue, present = self.outline["cue"], self.sound.traits[PRESENT] > 0
+        # A short loop has no room for a part to sit out, and where the melody rests the rhythm section must carry on.
+        bar = self.grid.bar - self.grid.bar[0]
+        alone = np.bincount(bar, self.melody["onset"].any(1))[bar] == 0
+        needed = (len(self.grid) < LONGEST_WINDOW) | (alone[:, None] & [True, True, True, False])
+        returning = needed & present & (groove["variant"] == REST)
+        groove["variant"][returning], groove["likeness"][returning] = PLAIN, WHOLLY_ALIKE
+        groove["density"][returning] = 0
+        free = present & ((cue == ENDING)[:, None] | ((cue == FILL)[:, None] & [True, False, False, False]))
+        groove["variant"][free], groove["likeness"][free], groove["density"][free] = FILL_VARIANTS, 0, 0
+        return groove
+
+    @cached_property
+    def _outline(self) -> Array:
+        """With the grooves' own fills."""
+        outline = self.outline.copy()
+        outline["cue"][(self._groove["variant"][:, 0] > FILL_VARIANTS) & (outline["cue"] == 0)] = FILL
+        return outline
+
+    def _window(self, rows: slice, progression: Array | None = None) -> Window:
         traits = self.sound.traits.copy()
-        if len(self.grid) < LONGEST_WINDOW:  # a short loop has no room for a part to sit out
-            traits[PRESENT] = traits[PRESENT] > 0
-        if user_chords is not None and ((played := user_chords[first:last]) >= 0).all():
-            # The parts are told how rich the user's chords are, not how rich the style's would have been.
-            traits[TRAIT["sevenths"]] = mean(chords.HAS_SEVENTH[played])
-            traits[TRAIT["tones"]] = mean(chords.TONES[played].sum(1))
-        sound = replace(self.sound, traits=traits)
+        if progression is not None:  # the parts are told how rich these chords are, not the drawn passage's
+            sevenths = mean(chords.HAS_SEVENTH[progression])
+            traits[TRAIT["tones"]] += sevenths - traits[TRAIT["sevenths"]]
+            traits[TRAIT["sevenths"]] = sevenths
         bar_size = self._downbeats[1] if len(self._downbeats) > 1 else len(self.grid)
         offset = int((self.grid.bar[0] - self.identity.first_bar) * bar_size)
-        rows = self.melody[first:last], self.grid.pulse[first:last], self.cue[first:last]
-        return Window(self.model, self.settings, self.identity, sound, *rows, offset + first)
+        beats = (table[rows] for table in (self.melody, self.grid.pulse, self._outline, self._groove))
+        sound = replace(self.sound, traits=traits)
+        return Window(self.model, self.settings, self.identity, sound, *beats, first=offset + rows.start)
 
     def windows(self, band: Array, stale: Array, user_chords: Array | None = None) -> Iterator[slice]:
         """Write into `band` whatever `stale`, [beat, part or harmony], marks. The rest is kept and built upon.
@@ -65,32 +96,59 @@ class Composer:
         Yields the beats of each window when it is done.
         """
         stale = stale.copy()
+        closing = stale[:, HARMONY] & (self.outline["cue"] == ENDING)
+        closing &= fits_tonic(self.melody[closing], self.outline["key"][closing])
+        band["chord"][closing] = self.outline["key"][closing]
         if user_chords is not None:
             taken = stale[:, HARMONY] & (user_chords >= 0)
             band["chord"][taken], stale[taken, HARMONY] = user_chords[taken], False
-        sources = returns(self.melody, self.grid)
-        last = 0
+        stale[closing, HARMONY] = False
+        repeats, last = self._repeats(band, ~stale[:, :HARMONY]), 0
         while (todo := np.flatnonzero(stale[last:].any(1))).size:
             first = 0 if len(band) <= LONGEST_WINDOW else self._downbeat_before(last + int(todo[0]) - CONTEXT)
             last = len(band)
             if first + LONGEST_WINDOW + 8 < last:  # a little longer rather than a window of its own for an ending
                 last = max(self._downbeat_before(first + LONGEST_WINDOW), first + LONGEST_WINDOW - 8)
             first += int(np.argmax((band["chord"][first:last] >= 0) | stale[first:last].any(1)))  # skip silence
-            window, rows = self._window(first, last, user_chords), slice(first, last)
-            returning = stale[rows, HARMONY] & (sources[rows] < first) & (band["chord"][sources[rows]] >= 0)
-            band["chord"][rows][returning] = band["chord"][sources[rows][returning]]
-            if (open_beats := stale[rows, HARMONY] & ~returning).any():
-                inside = np.where(sources[rows] < first, np.arange(last - first), sources[rows] - first)
-                band["chord"][rows] = window.harmony(band["chord"][rows].astype(int), ~open_beats, inside)
-            if stale[rows, :HARMONY].any():
-                window.parts(band[rows], ~stale[rows, :HARMONY])
+            rows = slice(first, last)
+            self._harmonise(band, rows, stale[rows, HARMONY])
+            self._play(repeats, rows, stale[rows, :HARMONY])
             stale[rows] = False
             yield rows
 
+    def _harmonise(self, band: Array, rows: slice, stale: Array) -> None:
+        progression, sources = band["chord"][rows], self._sources[rows]
+        returning = stale & (sources < rows.start) & (band["chord"][sources] >= 0)
+        progression[returning] = band["chord"][sources[returning]]
+        if (open_beats := stale & ~returning).any():
+            inside = np.where(sources < rows.start, np.arange(len(sources)), sources - rows.start)
+            progression[:] = self._window(rows).harmony(progression.astype(int), ~open_beats, inside)
+
+    def _repeats(self, band: Array, settled: Array) -> Repeats:
+        return Repeats(band, self._groove, self._outline["cue"], self.grid.pulse, settled)
+
+    def _play(self, repeats: Repeats, rows: slice, stale: Array) -> None:
+        """Write the `stale` parts of these rows. The networks run only for bars that have not come before."""
+        band, bits = repeats.band[rows], repeats.bits[rows]
+        progression, todo = band["chord"].astype(int), np.zeros((len(repeats.band), HARMONY), bool)
+        window = self._window(rows, progression)
+        bits[:] = window.plain_rhythm(progression, bits, stale)
+        todo[rows] = stale & (window.groove["variant"] > PLAIN)
+        repeats.repeat_rhythms(rows, todo, remember=False)
+        if todo[rows].any():
+            bits[:] = window.varied_rhythm(progression, bits, todo[rows])
+            repeats.repeat_rhythms(rows, todo, remember=True)
+        bits[:] = with_holds_struck(bits, progression, stale)
+        todo[rows] = stale
+        repeats.repeat_voicings(rows, todo, remember=False)
+        if todo[rows].any():
+            window.voice(band, bits, todo[rows], repeats.first_alike(rows, todo))
+            repeats.repeat_voicings(rows, todo, remember=True)
+        land_on_root(band, stale[:, 1] & (window.outline["cue"] == ENDING))
+
     def settle_chord(self, beat: int, previous: int) -> int:
         """The chord for `beat`, from the melody heard before it."""
-        first = self._downbeat_before(beat + 8 - LONGEST_WINDOW)
-        scores, foreseen = self._window(first, beat + 1).foresee()
+        scores, foreseen = self._window(slice(self._downbeat_before(beat + 8 - LONGEST_WINDOW), beat + 1)).foresee()
         scores = scores + LIVE_FIT * FITS @ foreseen
         if previous >= 0:
             scores += LIVE_HOLD * self.model.crf.transition[strength(self.grid.pulse[beat]), previous]
@@ -101,7 +159,7 @@ class Composer:
         first = self._downbeat_before(beat - LIVE_CONTEXT)
         first += int((band["chord"][first:beat] < 0).sum())  # the band's own silence is nothing to build on
         band["chord"][beat:] = chord
-        given = (np.arange(first, len(band)) < beat)[:, None] | keep
-        self._window(first, len(band)).parts(band[first:], given)
+        stale = (np.arange(len(band)) >= beat)[:, None] & ~keep
+        self._play(self._repeats(band, ~stale), slice(first, len(band)), stale[first:])
         # These notes are decided just before their beat, too late to be played early.
         band["feel"][beat:, :, 0] = np.maximum(band["feel"][beat:, :, 0], 0)

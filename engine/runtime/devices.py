@@ -60,7 +60,9 @@ class Graph:
         self._session = (
             _cuda_session(content) if cuda else onnxruntime.InferenceSession(content, session_options(), [CPU])
         )
+        self._inputs = [given.name for given in self._session.get_inputs()]
         self._outputs = [output.name for output in self._session.get_outputs()]
 
     def __call__(self, feeds: Mapping[str, Array]) -> dict[str, Array]:
-        return dict(zip(self._outputs, self._session.run(self._outputs, feeds), strict=True))
+        named = {name: feeds[name] for name in self._inputs}  # a graph of version 1 takes fewer
+        return dict(zip(self._outputs, self._session.run(self._outputs, named), strict=True))

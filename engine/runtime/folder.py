@@ -8,14 +8,17 @@ from typing import Any
 from hcdmg.engine.errors import UserError
 from hcdmg.engine.files import write_whole
 from hcdmg.engine.music.crf import ChordCrf
+from hcdmg.engine.music.keyfinder import KeyFinder
 from hcdmg.engine.music.notes import Array
 from hcdmg.engine.music.palette import Palette
 from hcdmg.engine.music.picker import MelodyPicker
+from hcdmg.engine.music.wishes import WishReader
 from hcdmg.engine.runtime.devices import Graph
+from hcdmg.engine.runtime.upgrade import upgraded
 from hcdmg.engine.tensorfile import read_tensors, write_tensors
 
 DEFAULT_MODEL = Path(__file__).parent.parent / "weights"
-FORMAT = 1
+FORMAT = 2
 TABLES = "model.safetensors"
 
 
@@ -37,6 +40,11 @@ def write_folder(
     write_tensors(folder / TABLES, "model", FORMAT, tables, {**header, "checksums": checksums})
 
 
+def current_tables(tables: dict[str, Array], version: int) -> dict[str, Array]:
+    """The tables of a model folder or a checkpoint, as the current version has them."""
+    return tables if version > 1 else upgraded(tables, read_tensors(DEFAULT_MODEL / TABLES, "model", FORMAT)[0])
+
+
 class Model:
     """A model folder, loaded for one device. Each graph is loaded when it is first run."""
 
@@ -49,7 +57,7 @@ class Model:
         try:
             self._checksums: dict[str, int] = header["checksums"]
             self._verify(TABLES, _checksum(tables))
-            self._use(tables, header)
+            self._use(current_tables(tables, header["format"]), header)
         except (KeyError, TypeError) as error:
             raise UserError(f"{folder / TABLES} is damaged: it lacks {error}") from error
 
@@ -58,7 +66,8 @@ class Model:
         self.uses_crf: bool = header["config"]["crf"] != "none"
         self.prompts: dict[str, Array] = dict(zip(header["prompts"], tables["prompts"], strict=True))
         self.crf, self.palette = ChordCrf.from_tables(tables), Palette.from_tables(tables)
-        self.picker = MelodyPicker.from_tables(tables)
+        self.picker, self.keyfinder = MelodyPicker.from_tables(tables), KeyFinder.from_tables(tables)
+        self.wishes = WishReader.from_tables(tables)
 
     def _verify(self, name: str, checksum: int) -> None:
         if checksum != self._checksums.get(name):

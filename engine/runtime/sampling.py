@@ -1,4 +1,4 @@
-"""Denoising times, and noise that depends only on seed, part and place in the song."""
+"""How the networks are sampled: the constants, the denoising times, and noise that depends only on its place."""
 
 from functools import lru_cache
 
@@ -6,8 +6,15 @@ import numpy as np
 
 from hcdmg.engine.music.notes import Array
 
+HARMONY_STEPS, DETAIL_STEPS = 3, 6
+RHYTHM_STEPS = 2  # enough for a stage that is told its groove
+HARMONY_STOPS_AT = 0.45  # the scores are still soft there, and the CRF settles the rest
+HARMONY_NOISE = 1.25  # at full adventure
+# In the CRF: the stage's scores, and the melody's notes, which the stage alone lets clash more than people do.
+STAGE_WEIGHT, MELODY_WEIGHT = 2.5, 0.2
+# Live, the beat's notes are unheard. So a chord is also judged by its fit to the foreseen ones, and by the one before.
+LIVE_FIT, LIVE_HOLD = 12.0, 0.7
 BLOCK = 64  # beats of noise that are drawn at once
-LONGEST_CYCLE = 16
 
 
 @lru_cache(32)
@@ -19,13 +26,11 @@ def time_steps(steps: int, last: float = 0.1, shift: float = 2.5) -> dict[str, A
 
 
 @lru_cache(64)
-def _block(seed: tuple[int, ...], number: int, beats: int, channels: int) -> Array:
-    return np.random.default_rng([*seed, number]).standard_normal((beats, channels), np.float32)
+def _block(seed: tuple[int, ...], number: int, channels: int) -> Array:
+    return np.random.default_rng([*seed, number]).standard_normal((BLOCK, channels), np.float32)
 
 
-def noise(seed: tuple[int, ...], first: int, beats: int, channels: int, cycle: int = 1, repeating: float = 0) -> Array:
-    """Unit noise for `beats` from beat `first`. The share `repeating` of its variance comes back every `cycle`."""
+def noise(seed: tuple[int, ...], first: int, beats: int, channels: int) -> Array:
+    """Unit noise for `beats` from beat `first`."""
     blocks = range(first // BLOCK, (first + beats - 1) // BLOCK + 1)
-    fresh = np.concatenate([_block(seed, number % 2**31 + 1, BLOCK, channels) for number in blocks])
-    repeated = _block(seed, 0, LONGEST_CYCLE, channels)[np.arange(first, first + beats) % min(cycle, LONGEST_CYCLE)]
-    return np.asarray((1 - repeating) ** 0.5 * fresh[first % BLOCK :][:beats] + repeating**0.5 * repeated)
+    return np.concatenate([_block(seed, number % 2**31 + 1, channels) for number in blocks])[first % BLOCK :][:beats]

@@ -1,8 +1,7 @@
-"""From settings to what the networks are told: the style's embedding, and a seeded draw of `z`."""
+"""From settings to what the networks are told: the style's embedding, and a seeded draw of `z` with its grooves."""
 
-import re
 import zlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -10,40 +9,33 @@ import numpy as np
 
 from hcdmg.engine.music.band import LANE, PARTS
 from hcdmg.engine.music.form import Identity
+from hcdmg.engine.music.grid import PULSE
+from hcdmg.engine.music.groove import PLAIN, REST, copy_part
+from hcdmg.engine.music.grooveset import with_swing
 from hcdmg.engine.music.notes import Array
-from hcdmg.engine.music.palette import setting_features
 from hcdmg.engine.music.score import TRIPLETS_FROM, Touch
-from hcdmg.engine.music.traits import SPREAD, TRAIT, USUAL, of_parts
+from hcdmg.engine.music.tonality import IDIOM
+from hcdmg.engine.music.traits import OF_PART, PRESENT, TRAIT, USUAL, of_parts
+from hcdmg.engine.runtime.draw import NO_ORDERS, PRESET_CHOICE, PROMPT_CHOICE, SWUNG_FROM, Draw, Style, style_scores
 from hcdmg.engine.runtime.encoder import text_encoder
 from hcdmg.engine.runtime.folder import Model
+from hcdmg.engine.runtime.like import Players, players_of
+from hcdmg.engine.runtime.prompt import CHORD_COLOUR, FIRM_ORDER, read_prompt
 from hcdmg.presets import Library, Preset, Settings
 
-OF_PART = np.array([[name.startswith(f"{part}.") for name in TRAIT] for part in PARTS])
-PRESENT = of_parts("present")
 KIT_RATES, RAREST_DRUM = [TRAIT[f"drums.{lane}"] for lane in LANE], 0.1
 IN_FILLS = np.isin(list(LANE), ("kick", "snare", "low_tom", "high_tom", "crash"))
 DENSITY_OCTAVES = 3.0  # from one end of a density fader to the other
-OUTSIDE_RANGE = 40.0  # the price of one standard deviation outside a preset's range
-OTHER_INSTRUMENT = 1.0
-AGAINST_THE_MELODY = 8.0  # swinging under a straight melody, or the reverse, must be asked for
-MUDDLED_SWING = 2.0  # a passage that is half on triplets was mostly just played loosely
-# The scores are sharp enough to single out a few passages, and songs would be alike. So this many best ones tie.
-PRESET_CHOICE, PROMPT_CHOICE = 150, 20
-ORDER_STRENGTH = 10.0  # what a prompt asks for outweighs what is common
-WHOLE_BAND = 2.5  # and unless it asks otherwise, all four parts play
-ANY_PROMPT = {
-    "bass.present": (0.8, 1),
-    "bass.register": (30, 50),
-    "chords.present": (0.8, 1),
-    "chords.register": (50, 78),
-}
-CLAUSE_BREAK, MOST_CLAUSES = re.compile(r"[,;.]| and | but "), 8
+SWING, SEVENTHS = TRAIT["swing"], TRAIT["sevenths"]
+COLOUR = [IDIOM.index("sevenths"), IDIOM.index("blue")]
 
 
 @dataclass(frozen=True, eq=False)
 class Sound:
     style: Array
     traits: Array
+    grooves: Array
+    idiom: Array  # NaN leaves a figure to the melody
     touch: Touch
     adventure: float
 
@@ -54,90 +46,155 @@ class Sound:
         return unused
 
 
+@dataclass(eq=False)
+class Lineup:
+    """A band while it is put together. Each part has the row that it is from, or -1 if its groove is the user's."""
+
+    draw: Draw
+    row: int
+    traits: Array
+    programs: Array
+    rows: list[int]
+
+    def change(self, traits: Array) -> None:
+        """Take these traits, and for each part that they change, the nearest groove that somebody played."""
+        for part in np.flatnonzero((OF_PART & (traits != self.traits)).any(1) & (traits[PRESENT] > 0)).tolist():
+            self.rows[part] = self.draw.nearest(traits, part)
+        self.traits = traits
+
+
 class Sounds:
     def __init__(self, model: Model, preset_folder: Path | None = None) -> None:
         self.model, self.palette = model, model.palette
         self.library = Library(TRAIT, preset_folder)
-        self._style = lru_cache(32)(self._score_style)
+        self._style = lru_cache(32)(self._read_style)
+        self._players = lru_cache(8)(lambda path, _version: players_of(path, model))
+        self._sound = lru_cache(16)(self._resolve)
 
-    def prepare(self, settings: Settings) -> None:
-        """Do what is slow or may fail about a style: fetching the text encoder, and running it."""
-        for preset, _ in self.library.mix(settings):
-            self._style(preset)
+    def prepare(self, settings: Settings) -> str:
+        """Do what is slow or may fail about a style. Returns a notice for the user if its words were not understood."""
+        self._liked(settings)
+        unknown = [preset.prompt for preset, _ in self.library.mix(settings) if not self._style(preset).understood]
+        return "".join(f"{text!r} names no genre, instrument or way of playing that is known" for text in unknown[:1])
 
     def resolve(self, settings: Settings, identity: Identity, pulse: Array) -> Sound:
         """`pulse` is any one beat of the song."""
-        tempo = np.array(identity.tempo / (1.5 if pulse["compound"] else 1))
-        fitting = self.palette.setting_scores(setting_features(tempo, pulse, np.array(identity.swung)))
-        if not pulse["compound"]:
-            fitting -= AGAINST_THE_MELODY * ((self.palette.traits[:, TRAIT["swing"]] > 0.3) != identity.swung)
-        (preset, weight), *others = self.library.mix(settings)
-        style, traits, programs = self._draw(preset, settings, identity, fitting)
-        for other, other_weight in others:
-            other_style, other_traits, _ = self._draw(other, settings, identity, fitting)
-            style = weight * style + other_weight * other_style
-            style /= np.linalg.norm(style)
-            shared = ~OF_PART[np.minimum(traits, other_traits)[PRESENT] == 0].any(0)
-            shared[TRAIT["swing"]] = False  # half a swing is a muddle, so the stronger style keeps its own
-            traits = np.where(shared, weight * traits + other_weight * other_traits, traits)
+        return self._sound(settings, identity, (0, int(pulse["size"]), bool(pulse["compound"])), self._liked(settings))
+
+    def _liked(self, settings: Settings) -> Players | None:
+        if not settings.like:
+            return None
+        path = Path(settings.like)
+        return self._players(path, path.is_file() and path.stat().st_mtime_ns)
+
+    def _resolve(self, settings: Settings, identity: Identity, beat: tuple[int, ...], liked: Players | None) -> Sound:
+        pulse, ((preset, weight), *others) = np.array(beat, PULSE), self.library.mix(settings)
+        style = self._style(preset)
+        band, embedding = self._lineup(style, settings, identity, pulse, liked), style.embedding
+        for other, other_weight in (pair for pair in others if pair[1] > 0):
+            theirs = self._lineup(self._style(other), settings, identity, pulse, liked).traits
+            embedding = weight * embedding + other_weight * self._style(other).embedding
+            embedding /= np.linalg.norm(embedding)
+            shared = ~OF_PART[np.minimum(band.traits, theirs)[PRESENT] == 0].any(0)
+            shared[SWING] = False  # half a swing is a muddle, so the stronger style keeps its own
+            band.change(np.where(shared, weight * band.traits + other_weight * theirs, band.traits))
         faders = self.library.faders(settings)
         for part, own in enumerate(settings.parts):
-            if traits[PRESENT[part]] > 0 and (amount := faders.density + own.density - 1):
-                traits = self._denser(traits, part, DENSITY_OCTAVES * amount)
+            if band.traits[PRESENT[part]] > 0 and (amount := faders.density + own.density - 1):
+                band.change(self._denser(band.traits, part, DENSITY_OCTAVES * amount))
         if faders.swing is not None and not pulse["compound"]:
-            traits[TRAIT["swing"]] = max(traits[TRAIT["swing"]], 0.9) * (faders.swing >= TRIPLETS_FROM)
-        return Sound(style, traits, Touch(programs, faders.humanize, faders.swing), faders.adventure)
+            band.traits[SWING] = max(band.traits[SWING], 0.9) * (faders.swing >= TRIPLETS_FROM)
+        grooves = self._grooves(band, liked, bool(pulse["compound"]))
+        touch = Touch(tuple(band.programs.tolist()), faders.humanize, faders.swing)
+        return Sound(embedding, band.traits, grooves, self._idiom(style, band), touch, faders.adventure)
 
-    def _draw(
-        self, preset: Preset, settings: Settings, identity: Identity, fitting: Array
-    ) -> tuple[Array, Array, tuple[int, ...]]:
-        style, scores = self._style(preset)
-        scores = scores + fitting
-        choice = min(PRESET_CHOICE if preset.traits else PROMPT_CHOICE, len(scores))
-        scores = np.minimum(scores, np.partition(scores, -choice)[-choice])
-        row = _pick(scores, settings.seed, identity.salt, zlib.crc32(preset.prompt.encode(errors="replace")))
-        traits, programs = self.palette.traits[row].copy(), self.palette.programs[row].astype(int)
+    def _lineup(
+        self, style: Style, settings: Settings, identity: Identity, pulse: Array, liked: Players | None
+    ) -> Lineup:
+        palette, preset, draw = self.palette, style.preset, Draw(self.palette, style, identity, pulse)
+        seed = settings.seed, identity.salt
+        row = draw.row((*seed, zlib.crc32(preset.prompt.encode(errors="replace"))), self._unlike(liked))
+        band = Lineup(draw, row, palette.traits[row].copy(), palette.programs[row].astype(int), [row] * len(PARTS))
         for part, own in enumerate(settings.parts):
-            wanted = max(traits[PRESENT[part]], preset.traits.get(f"{PARTS[part]}.present", (0, 1))[0])
-            if wanted > 0 and (own.rerolls or traits[PRESENT[part]] == 0):  # another passage's player sits in
-                unlike = np.abs(self.palette.traits[:, TRAIT["swing"]] - traits[TRAIT["swing"]])
-                unlike += 100 * (self.palette.traits[:, PRESENT[part]] < max(wanted - 0.2, 0.1))
-                other = _pick(scores - OUTSIDE_RANGE * unlike, settings.seed, identity.salt, part, own.rerolls)
-                traits = np.where(OF_PART[part], self.palette.traits[other], traits)
+            wanted = max(band.traits[PRESENT[part]], preset.traits.get(f"{PARTS[part]}.present", (0, 1))[0])
+            if wanted > 0 and (own.rerolls or band.traits[PRESENT[part]] == 0):  # another passage's player sits in
+                unlike = np.abs(palette.traits[:, SWING] - band.traits[SWING])
+                unlike += 100 * (palette.traits[:, PRESENT[part]] < max(wanted - 0.2, 0.1))
+                band.rows[part] = other = draw.row((*seed, part, own.rerolls), unlike)
+                band.traits = np.where(OF_PART[part], palette.traits[other], band.traits)
         for name, limits in preset.traits.items():
-            traits[TRAIT[name]] = np.clip(traits[TRAIT[name]], *limits)
+            band.traits[TRAIT[name]] = np.clip(band.traits[TRAIT[name]], *limits)
         for part, index in enumerate(PRESENT):
-            if traits[index] == 0:
-                traits[OF_PART[part]], traits[index] = USUAL[OF_PART[part]], 0
-        for name, allowed in preset.instruments.items():
-            if programs[PARTS.index(name) - 1] not in allowed:
-                programs[PARTS.index(name) - 1] = allowed[row % len(allowed)]
-        return style, traits, tuple(programs.tolist())
+            if band.traits[index] == 0:
+                band.traits[OF_PART[part]], band.traits[index] = USUAL[OF_PART[part]], 0
+        self._choose_instruments(band, style)
+        if liked:
+            _adopt(band, liked, settings)
+        return band
 
-    def _score_style(self, preset: Preset) -> tuple[Array, Array]:
-        known = self.model.prompts.get(preset.prompt)
-        style = text_encoder()(preset.prompt) if known is None else known
-        traits, scores = self.palette.traits, self.palette.style_scores(style)
-        scores -= MUDDLED_SWING * (np.abs(traits[:, TRAIT["swing"]] - 0.3) < 0.22)
-        if not preset.traits:
-            clauses = [clause for clause in CLAUSE_BREAK.split(preset.prompt) if clause.strip()][:MOST_CLAUSES]
-            embeddings = [text_encoder()(clause) for clause in clauses] if len(clauses) > 1 else [style]
-            scores = scores + ORDER_STRENGTH * self.palette.standing @ self.palette.orders(np.array(embeddings))
-            scores += WHOLE_BAND * (traits[:, PRESENT] > 0.7).sum(1)
-            preset = replace(preset, traits=ANY_PROMPT)
-        for name, limits in preset.traits.items():
-            values = traits[:, TRAIT[name]]
-            scores = scores - OUTSIDE_RANGE * np.abs(values - values.clip(*limits)) / SPREAD[TRAIT[name]]
-        for part, allowed in preset.instruments.items():
-            scores = scores - OTHER_INSTRUMENT * ~np.isin(self.palette.programs[:, PARTS.index(part) - 1], allowed)
-        return style, scores
+    def _unlike(self, liked: Players | None) -> Array | float:
+        """The parts that the user's file lacks come from a passage whose other parts are like the file's."""
+        if liked is None:
+            return 0.0
+        own = OF_PART[liked.traits[PRESENT] > 0].any(0)
+        own[SWING] = True
+        spread = self.palette.traits[:, own].std(0) + 1e-3
+        return np.asarray(np.sqrt((((self.palette.traits[:, own] - liked.traits[own]) / spread) ** 2).mean(1)))
+
+    def _choose_instruments(self, band: Lineup, style: Style) -> None:
+        for index, part in enumerate(PARTS[1:]):
+            allowed = [program for program in style.preset.instruments.get(part, ()) if program not in style.refused]
+            if allowed and band.programs[index] not in allowed:
+                band.programs[index] = allowed[band.row % len(allowed)]
+            elif band.programs[index] in style.refused:
+                refused = np.isin(self.palette.programs[:, index], list(style.refused))
+                band.programs[index] = self.palette.programs[band.draw.row((band.row,), 100 * refused), index]
+
+    def _grooves(self, band: Lineup, liked: Players | None, compound: bool) -> Array:
+        """Each part's own, on the band's subdivision of the beat."""
+        swung, grooves = compound or band.traits[SWING] > SWUNG_FROM, self.palette.grooves(band.row)
+        for part, row in enumerate(band.rows):
+            if liked and row < 0:
+                own, was_swung = liked.grooves, liked.compound or liked.traits[SWING] > SWUNG_FROM
+            else:
+                own, was_swung = self.palette.grooves(row), band.draw.swung[row]
+            copy_part(grooves.reshape(-1), (own if was_swung == swung else with_swing(own, swung)).reshape(-1), part)
+            variant = grooves["variant"][..., part]
+            if band.traits[PRESENT[part]] == 0:
+                variant[:] = REST
+            elif (variant != REST).mean() < band.traits[PRESENT[part]] - 0.25:  # it is to play more than it did
+                variant[variant == REST] = PLAIN
+        return grooves
+
+    def _idiom(self, style: Style, band: Lineup) -> Array:
+        """The colour of the chords is the drawn passage's if the style asks for one. All else is the melody's."""
+        idiom = np.full(len(IDIOM), np.nan)
+        if style.preset.groove or "sevenths" in style.preset.traits or abs(style.orders[CHORD_COLOUR]) > FIRM_ORDER / 2:
+            idiom[COLOUR] = band.traits[SEVENTHS], self.palette.idiom[band.row, COLOUR[1]]
+        return idiom
+
+    def _read_style(self, preset: Preset) -> Style:
+        if preset.traits or preset.groove:
+            embedding = self._embedding(preset.prompt)
+            return Style(
+                preset, embedding, style_scores(self.palette, preset, embedding, None), PRESET_CHOICE, NO_ORDERS
+            )
+        reading = read_prompt(preset, self.model.wishes, self.library)
+        embedding = self._embedding(reading.preset.prompt)
+        scores = style_scores(self.palette, reading.preset, embedding, reading.orders)
+        refused = frozenset(reading.refused)
+        return Style(reading.preset, embedding, scores, PROMPT_CHOICE, reading.orders, refused, reading.understood)
+
+    def _embedding(self, prompt: str) -> Array:
+        known = self.model.prompts.get(prompt)
+        return text_encoder()(prompt) if known is None else known
 
     def _denser(self, traits: Array, part: int, octaves: float) -> Array:
         """Change a part's density, and with it the traits that go with density in real passages."""
         density = TRAIT[f"{PARTS[part]}.density"]
         change = np.clip(traits[density] + octaves, min(-2, traits[density]), max(2, traits[density])) - traits[density]
-        lowest, highest = self._limits
-        return np.asarray((traits + change * self._slopes[part]).clip(lowest, highest), np.float32)
+        moved = (traits + change * self._slopes[part]).clip(*self._limits)
+        return np.where(OF_PART[part], moved, traits).astype(np.float32)
 
     @cached_property
     def _limits(self) -> tuple[Array, Array]:
@@ -156,7 +213,11 @@ class Sounds:
         return slopes
 
 
-def _pick(scores: Array, *seed: int) -> int:
-    """A seeded draw from softmax(scores)."""
-    waits = np.random.default_rng(seed).standard_exponential(len(scores), np.float32)
-    return int((scores - np.log(waits + 1e-20)).argmax())
+def _adopt(band: Lineup, liked: Players, settings: Settings) -> None:
+    """The file's parts replace the drawn ones, unless they were rerolled."""
+    band.traits[SWING] = 1 if liked.compound else liked.traits[SWING]
+    for part, own in enumerate(settings.parts):
+        if liked.traits[PRESENT[part]] > 0 and not own.rerolls:
+            band.traits, band.rows[part] = np.where(OF_PART[part], liked.traits, band.traits), -1
+            if part:
+                band.programs[part - 1] = liked.programs[part - 1]

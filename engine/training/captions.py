@@ -1,4 +1,4 @@
-"""A caption for each passage, from its genre and from what is measured in it."""
+"""A caption for each passage, from its genre tag and from what is played in it."""
 
 import random
 import tomllib
@@ -11,6 +11,7 @@ from hcdmg.engine.music.band import PARTS
 from hcdmg.engine.music.notes import Array
 from hcdmg.engine.music.traits import TRAIT, of_parts
 from hcdmg.engine.training.corpus import GENRES
+from hcdmg.presets.library import GROOVES
 
 FRAMES = ("{}",) * 8 + ("make it {}", "play {}", "something {}", "{}, please", "I want {}", "{} backing", "keep it {}")
 JOINTS = (", ", ", ", " and ", " with ", " ")
@@ -72,7 +73,8 @@ def find_traits(passages: Array) -> dict[str, Array]:
     return {name: has & present.any(1) for name, has in found.items()}
 
 
-def write_captions(passages: Array, seed: int = 0) -> list[str]:
+def write_captions(passages: Array, rhythms: Array, seed: int = 0) -> list[str]:
+    """`rhythms` is [passage, genre], as `find_rhythms` gives it."""
     words, choose = vocabulary(), random.Random(seed)
     found = find_traits(passages)
     names, has = list(found), np.array(list(found.values())).T
@@ -88,7 +90,10 @@ def write_captions(passages: Array, seed: int = 0) -> list[str]:
         count = choose.choice((0, 1, 1, 1, 1, 2, 2, 3)) if any(weights) else 0
         chosen = dict.fromkeys(choose.choices(range(len(topics)), weights, k=count) if count else ())
         phrases = [choose.choice(topics[topic]) for topic in chosen]
-        if not phrases or choose.random() < (0.45 if genre else 0.05):
+        played = [name for name, shown in zip(GROOVES, rhythms[index], strict=True) if shown]
+        if played and choose.random() < 0.7:
+            phrases = [choose.choice(words["rhythm"][choose.choice(played)]), *phrases[:1]]
+        elif not phrases or choose.random() < (0.45 if genre else 0.05):
             phrases.insert(choose.choice((0, len(phrases))), choose.choice(words["genre"][genres[genre]]))
         captions.append(choose.choice(FRAMES).format(choose.choice(JOINTS).join(phrases)))
     return captions

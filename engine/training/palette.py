@@ -6,25 +6,27 @@ from torch import nn
 from torch.nn import functional
 
 from hcdmg.engine.model.vae import perceptron
+from hcdmg.engine.music.grooveset import groove_set, packed
 from hcdmg.engine.music.inputs import STYLE_SIZE, joined
 from hcdmg.engine.music.melody import is_swung
 from hcdmg.engine.music.notes import Array
-from hcdmg.engine.music.palette import setting_features
+from hcdmg.engine.music.outline import ENDING
+from hcdmg.engine.music.palette import nearest_rows, setting_features
+from hcdmg.engine.music.tonality import measure_idiom
 from hcdmg.engine.music.traits import of_parts, standardised
 from hcdmg.engine.training.captions import axis_measures, find_traits
 from hcdmg.engine.training.corpus import GENRES
-from hcdmg.engine.training.orders import fit_orders
 
-ROWS = 10_000
+ROWS = 8000
 KEY_SIZE = 48
 BATCH = 512
 # Blurring the captions' embeddings makes the map rely on broad meaning, so it carries over to other words.
 BLUR = 0.035
 
 
-def fit_palette(passages: Array, styles: Array) -> dict[str, Array]:
+def fit_palette(passages: Array, styles: Array, rhythms: Array) -> dict[str, Array]:
     """Contrastive learning: within a batch, each caption and setting must find its own passage."""
-    banded = np.flatnonzero(passages["traits"][:, of_parts("present")].any(1))
+    banded = _banded(passages)
     swung = np.array([is_swung(melody) for melody in passages["melody"]])
     settings = setting_features(passages["tempo"], passages["pulse"][:, 0], swung)
     named = np.array(list(find_traits(passages).values())).T
@@ -32,7 +34,8 @@ def fit_palette(passages: Array, styles: Array) -> dict[str, Array]:
     genres = np.eye(len(GENRES))[passages["genre"]]
     # A key does not know its passage's tempo. If it did, a song could draw only from passages of that very tempo.
     metres = settings[:, -3:-1]
-    described = torch.from_numpy(joined(standardised(passages["traits"]) / 2, 2 * named, 2 * genres, programs, metres))
+    kinds = joined(named, genres, rhythms)
+    described = torch.from_numpy(joined(standardised(passages["traits"]) / 2, 2 * kinds, programs, metres))
     to_key = perceptron(described.shape[1], 128, KEY_SIZE)
     from_style, from_setting = nn.Linear(STYLE_SIZE, KEY_SIZE), nn.Linear(settings.shape[1], KEY_SIZE, False)
     optimiser = torch.optim.AdamW(
@@ -50,26 +53,58 @@ def fit_palette(passages: Array, styles: Array) -> dict[str, Array]:
         optimiser.step()
         schedule.step()
     # Rare kinds keep more than their share of the rows, and `commonness` evens that out.
-    kinds = joined(named, genres)[banded]
-    rarity = (kinds * (kinds.mean(0) + 1e-3) ** -0.7).max(1)
+    rarity = (kinds[banded] * (kinds[banded].mean(0) + 1e-3) ** -0.7).max(1)
     chance = np.minimum(rarity / rarity.sum() * ROWS, 1)
     kept = random.random(len(banded)) < chance
     rows = banded[kept]
     with torch.no_grad():
         keys = 4 * to_key(described[rows]).numpy()
-        tables = {
-            "traits": passages["traits"][rows],
-            "programs": passages["programs"][rows],
+        learned = {
             "keys": keys - keys.mean(0),  # centred, for half precision
             "commonness": -np.log(chance[kept]),
             "standing": _standing(passages)[rows],
             "from_style": torch.vstack([from_style.weight.T, from_style.bias]).numpy(),
             "from_setting": from_setting.weight.T.numpy(),
         }
-    return {
-        f"palette.{name}": np.ascontiguousarray(table, np.float16)
-        for name, table in (tables | fit_orders(steps // 2)).items()
+    halves = {f"palette.{name}": np.ascontiguousarray(table, np.float16) for name, table in learned.items()}
+    return halves | _measured(passages, rhythms, rows)
+
+
+def extend_palette(base: dict[str, Array], passages: Array, rhythms: Array) -> dict[str, Array]:
+    """The `base` palette with the passages added. Each is scored as the row that is most like it."""
+    rows = np.random.default_rng(0).permutation(_banded(passages))[:ROWS]
+    added = _measured(passages, rhythms, rows)
+    added["palette.fine_tuned"][:] = True
+    added["palette.groove_spans"] += len(base["palette.packed_grooves"])
+    alike = nearest_rows(added["palette.traits"], base["palette.traits"])
+    added |= {f"palette.{name}": base[f"palette.{name}"][alike] for name in ("keys", "commonness", "standing")}
+    return {name: np.concatenate([base[name], table]) for name, table in added.items()}
+
+
+def _banded(passages: Array) -> Array:
+    """The passages with a band, but for intros and endings if a song has others, since their grooves are untypical."""
+    outline, playing = passages["outline"], passages["traits"][:, of_parts("present")].any(1)
+    typical = playing & (outline["intro"].mean(1) < 0.25) & (outline["cue"][:, -1] != ENDING)
+    return np.flatnonzero(typical | (playing & ~np.isin(passages["song"], passages["song"][typical])))
+
+
+def _measured(passages: Array, rhythms: Array, rows: Array) -> dict[str, Array]:
+    chosen = passages[rows]
+    grooves = [packed(groove_set(passage["groove"], passage["pulse"], passage["outline"])) for passage in chosen]
+    edges = np.cumsum([0, *map(len, grooves)], dtype=np.int32)
+    idiom = measure_idiom(chosen["band"]["chord"].astype(int), chosen["outline"]["key"], chosen["pulse"])
+    tables = {
+        "traits": chosen["traits"].astype(np.float16),
+        "programs": chosen["programs"].astype(np.float16),
+        "idiom": idiom.astype(np.float16),
+        "signs": rhythms[rows],
+        "triple": (chosen["pulse"]["size"] == 3).mean(1) > 0.5,
+        "compound": chosen["pulse"]["compound"].mean(1) > 0.5,
+        "fine_tuned": np.zeros(len(rows), bool),
+        "groove_spans": np.column_stack([edges[:-1], edges[1:]]),
+        "packed_grooves": np.frombuffer(b"".join(grooves), np.uint8),
     }
+    return {f"palette.{name}": table for name, table in tables.items()}
 
 
 def _standing(passages: Array) -> Array:

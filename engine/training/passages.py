@@ -3,16 +3,20 @@
 import numpy as np
 
 from hcdmg.engine.music import chords
-from hcdmg.engine.music.band import BAND, LANE, PITCHED, encode_part, onsets, silence
+from hcdmg.engine.music.band import BAND, LANE, PITCHED, onsets
 from hcdmg.engine.music.crf import ChordCrf
-from hcdmg.engine.music.grid import PULSE, SLOTS, Grid
-from hcdmg.engine.music.inputs import ENDING, FILL
+from hcdmg.engine.music.grid import PULSE, Grid
+from hcdmg.engine.music.groove import GROOVE, measure_grooves
 from hcdmg.engine.music.keys import chroma_and_bass, spell_notes
-from hcdmg.engine.music.melody import MELODY, encode_melody
-from hcdmg.engine.music.notes import Array, mean, starting_in
+from hcdmg.engine.music.melody import MELODY, encode_melody, melody_chroma
+from hcdmg.engine.music.notes import Array, firsts, mean
+from hcdmg.engine.music.outline import ENDING, FILL, OUTLINE
 from hcdmg.engine.music.piece import Piece, Track
+from hcdmg.engine.music.reduction import reduce_to_band
+from hcdmg.engine.music.roles import accompaniment
+from hcdmg.engine.music.tonality import keys_of
 from hcdmg.engine.music.traits import TRAIT, measure_traits
-from hcdmg.engine.training.roles import accompaniment, four_parts
+from hcdmg.engine.training.sections import measure_outline
 
 BEATS = 64
 SHORTEST = 16
@@ -21,8 +25,8 @@ PASSAGE = np.dtype(
         ("band", BAND, BEATS),
         ("melody", MELODY, BEATS),
         ("pulse", PULSE, BEATS),
-        ("cue", "u1", BEATS),
-        ("key", "i1", BEATS),
+        ("outline", OUTLINE, BEATS),
+        ("groove", GROOVE, BEATS),
         ("traits", "f4", len(TRAIT)),
         ("programs", "i2", PITCHED),
         ("tempo", "f4"),
@@ -51,35 +55,33 @@ def cut_passages(piece: Piece, melody_index: int, crf: ChordCrf, symbols: Track 
     melody = encode_melody(tune, grid)
     if len(grid) < SHORTEST or not melody["onset"].any():
         raise Rejected("too short")
-    progression, keys = crf.label(*chroma_and_bass(np.concatenate([tune, *pitched]), grid), grid.pulse)
+    progression, _ = crf.label(*chroma_and_bass(np.concatenate([tune, *pitched]), grid), grid.pulse)
     if symbols:
         progression = spell_notes(symbols.notes, grid)
         progression[progression < 0] = progression[progression >= 0][0]
+    outline = measure_outline(tracks, melody, grid)
+    outline["key"], outline["certainty"] = keys_of(progression, melody_chroma(melody)), 1
     passages, cause = [], "too little melody"
-    for first in _passage_starts(melody, grid):
+    for first in _passage_starts(outline, grid):
         span = slice(first, min(first + BEATS, len(grid)))
         window = grid.cut(span.start, span.stop)
         last = span.stop == len(grid)
-        if not last and mean(melody["pitch"][span].any(1)) < 0.3:
+        if not last and mean(melody["pitch"][span].any(1) | outline["intro"][span]) < 0.3:
             continue
         if not _changes_on_downbeats(progression[span], window.pulse):
             cause = "chords change off the downbeat"
             continue
         passage = np.zeros((), PASSAGE)
-        band = silence(len(window))
-        band["chord"] = progression[span]
-        near = [] if symbols else [_near(track, window) for track in tracks]
-        for part, voice in enumerate(four_parts(near, melody[span], window)):
-            if voice:
-                encode_part(band, part, voice.notes, window)
-                passage["programs"][part - 1] = voice.program if part else 0
-        cue = _cues(band, window, last)
+        band, passage["programs"] = reduce_to_band([] if symbols else tracks, melody[span], progression[span], window)
         if not (symbols or band["velocity"][:, 1].any()) or melody["onset"][span].sum() < 8:
             continue
-        rows = {"band": band, "melody": melody[span], "pulse": window.pulse, "cue": cue, "key": keys[span]}
+        own_outline = outline[span].copy()
+        own_outline["cue"] = _cues(band, window, last)
+        passage["traits"] = traits = measure_traits(band, window)
+        grooves = measure_grooves(band, window.pulse, own_outline, traits)
+        rows = {"band": band, "melody": melody[span], "pulse": window.pulse, "outline": own_outline, "groove": grooves}
         for name, values in rows.items():
             passage[name] = values[np.arange(BEATS) % len(window)]  # a short loop is played again
-        passage["traits"] = measure_traits(band, window)
         passage["tempo"] = np.median(piece.tempo_at(window.edges[:-1]) / window.beat_lengths)
         passages.append(passage)
     if not passages:
@@ -87,20 +89,23 @@ def cut_passages(piece: Piece, melody_index: int, crf: ChordCrf, symbols: Track 
     return np.stack(passages)
 
 
-def _near(track: Track, grid: Grid) -> Track:
-    return Track(track.name, starting_in(track.notes, grid.edges[0] - 1, grid.edges[-1]), track.program, track.is_drum)
-
-
-def _passage_starts(melody: Array, grid: Grid) -> list[int]:
-    """Phrases follow one another from the melody's entry. The last passage ends with the piece."""
-    downbeats = np.flatnonzero(np.diff(grid.bar, prepend=-1))
+def _passage_starts(outline: Array, grid: Grid) -> list[int]:
+    """Passages begin with sections, from the melody's entry. Others hold the intro, the close and the ending."""
     if len(grid) <= BEATS:
         return [0]
-    entry = int(np.flatnonzero(melody["onset"])[0]) // SLOTS
-    first_bar = int(np.abs(downbeats - entry).argmin())
-    step = max(BEATS // int(np.median(np.bincount(grid.bar))) // 4 * 4, 1)
-    starts = [int(beat) for beat in downbeats[first_bar::step] if beat + BEATS < len(grid) - SHORTEST]
-    return [*starts, len(grid) - BEATS]
+    latest, entry = len(grid) - BEATS, int(outline["intro"].sum())
+    sections = firsts(outline["section"].astype(int))
+    starts = [int(sections[np.abs(sections - entry).argmin()])]
+    for beat in sections.tolist():
+        if beat >= starts[-1] + BEATS - SHORTEST:
+            starts.append(beat)
+    starts = [beat for beat in starts if beat < latest - SHORTEST]
+    if entry >= SHORTEST:
+        starts.append(grid.first_beat(grid.bar[max(entry - BEATS // 2, 0)]))
+    close = int(outline["closed"].argmax()) + SHORTEST // 2 - BEATS
+    if 0 <= close < latest - SHORTEST:
+        starts.append(grid.first_beat(grid.bar[close]))
+    return sorted({min(beat, latest) for beat in (*starts, latest)})
 
 
 def _changes_on_downbeats(progression: Array, pulse: Array) -> bool:

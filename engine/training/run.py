@@ -18,6 +18,7 @@ from hcdmg.engine.errors import UserError
 from hcdmg.engine.model.cascade import Cascade
 from hcdmg.engine.model.checkpoint import Checkpoint
 from hcdmg.engine.model.config import Config
+from hcdmg.engine.music.keyfinder import KeyFinder
 from hcdmg.engine.runtime.folder import DEFAULT_MODEL
 from hcdmg.engine.training import dataset
 from hcdmg.engine.training.batches import Batches
@@ -52,9 +53,10 @@ def train(run: Run) -> Checkpoint:
         raise UserError(f"{run.folder} holds a run on {prepared_from}; choose another --out")
     passages, styles, aside = dataset.load(data)
     saved = Checkpoint.load(run.folder / STATE) if (run.folder / STATE).exists() else _start(run, data, base)
-    trainer = Trainer(saved, Batches(passages, styles, np.flatnonzero(~aside)), run.schedule, device)
+    keyfinder = KeyFinder.from_tables(saved.tables)
+    trainer = Trainer(saved, Batches(passages, styles, np.flatnonzero(~aside), keyfinder), run.schedule, device)
     trainer.restore_optimisers()
-    validation = Batches(passages, styles, np.flatnonzero(aside if aside.any() else ~aside))
+    validation = Batches(passages, styles, np.flatnonzero(aside if aside.any() else ~aside), keyfinder)
     _loop(trainer, validation, run.folder if first else None)
     if distributed.is_initialized():
         distributed.destroy_process_group()
@@ -73,12 +75,9 @@ def _join_processes(name: str) -> torch.device:
 
 
 def _start(run: Run, data: Path, base: Checkpoint | None) -> Checkpoint:
-    if base:
-        # A small folder cannot teach the palette all its words, so the base keeps its own.
-        return Checkpoint(base.model, base.tables, {"fine_tuning": True})
     torch.manual_seed(run.schedule.seed)
-    model = Cascade(replace(run.config, **run.switches))
-    return Checkpoint(model, dataset.load_tables(data, model.crf))
+    model = base.model if base else Cascade(replace(run.config, **run.switches))
+    return Checkpoint(model, dataset.load_tables(data, model.crf), {"fine_tuning": bool(base)})
 
 
 def _loop(trainer: Trainer, validation: Batches, folder: Path | None) -> None:

@@ -14,6 +14,7 @@ from hcdmg.engine.model import checkpoint, losses
 from hcdmg.engine.model.cascade import as_tensors
 from hcdmg.engine.model.checkpoint import Checkpoint
 from hcdmg.engine.training.batches import Batch, Batches
+from hcdmg.engine.training.muon import Muon
 
 STATE = "resume.safetensors"
 MOMENTS = "optimiser."
@@ -46,11 +47,11 @@ class Trainer:
         if distributed.is_initialized():
             self.rank, self.processes = distributed.get_rank(), distributed.get_world_size()
         self.parameters = {name: weight for name, weight in self.model.named_parameters() if weight.requires_grad}
-        self.optimisers = self._optimisers()
         fast_bfloat = torch.cuda.is_bf16_supported() if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
         self.autocast = torch.autocast(device.type, torch.bfloat16, fast_bfloat)
+        self.optimisers = self._optimisers(torch.bfloat16 if fast_bfloat else torch.float32)
 
-    def _optimisers(self) -> list[torch.optim.Optimizer]:
+    def _optimisers(self, precision: torch.dtype) -> list[torch.optim.Optimizer]:
         """Muon for the hidden matrices, AdamW for the rest."""
 
         def groups(hidden: bool) -> list[dict[str, object]]:
@@ -64,7 +65,7 @@ class Trainer:
             ]
 
         return [
-            torch.optim.Muon(groups(True), weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
+            Muon(groups(True), precision),
             torch.optim.AdamW(groups(False), betas=(0.9, 0.98), weight_decay=0.01, fused=True),
         ]
 

@@ -1,0 +1,30 @@
+"""What kind of tune a melody is, whatever its key: how it moves, and how it sits on the beat."""
+
+import numpy as np
+
+from hcdmg.engine.music.notes import Array
+
+
+def previous_pitches(melody: Array) -> Array:
+    """[window, slot]: the pitch of the latest note that began before each slot, or 0."""
+    pitch, onset = (melody[field].reshape(len(melody), -1) for field in ("pitch", "onset"))
+    latest = np.maximum.accumulate(np.where(onset, np.arange(onset.shape[1]), 0), 1)
+    return np.pad(np.take_along_axis(pitch * onset, latest, 1)[:, :-1], ((0, 0), (1, 0))).astype(int)
+
+
+def melody_character(melody: Array) -> Array:
+    """[window, beat] rows give [window, figure], each of them about 0 to 1."""
+    onset, pitch = melody["onset"], melody["pitch"].astype(int)
+    before = previous_pitches(melody).reshape(pitch.shape)
+    interval, moves = np.abs(pitch - before), onset & (before > 0)
+    tied_over = (pitch[:, 1:, 0] > 0) & ~onset[:, 1:, 0] & onset[:, :-1, 1:].any(2)
+    counts = [onset[..., 0], onset[..., [1, 5]], onset[..., [2, 4]], 2 * tied_over]
+    counts += [
+        moves & (interval >= low) & (interval <= high) for low, high in ((0, 0), (1, 1), (2, 2), (3, 5), (6, 99))
+    ]
+    notes = np.maximum(onset.sum((1, 2)), 1)
+    sounding = (pitch > 0).any(2)
+    within = np.maximum.accumulate(sounding, 1) & np.maximum.accumulate(sounding[:, ::-1], 1)[:, ::-1]
+    beats = np.maximum(within.sum(1), 1)
+    shares = [count.reshape(len(melody), -1).sum(1) / notes for count in counts]
+    return np.column_stack([*shares, sounding.sum(1) / beats, np.minimum(notes / beats, 3) / 2]).astype(np.float32)

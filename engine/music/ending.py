@@ -1,0 +1,32 @@
+"""Where and how the band ends a tune."""
+
+import numpy as np
+
+from hcdmg.engine.music.band import PARTS
+from hcdmg.engine.music.chords import TONES
+from hcdmg.engine.music.grid import SLOTS, Grid
+from hcdmg.engine.music.melody import melody_chroma
+from hcdmg.engine.music.notes import Array
+
+BASS = PARTS.index("bass") - 1
+
+
+def fits_tonic(melody: Array, keys: Array) -> bool:
+    """Whether these beats are silent, or lie mostly on the tonic triad. A key is numbered as that triad is."""
+    chroma = melody_chroma(melody)
+    return bool(2 * (chroma * TONES[keys]).sum() >= chroma.sum())
+
+
+def closes_at_home(melody: Array, keys: Array, grid: Grid) -> bool:
+    """Whether the last bar but one holds only the tune's last note, from its downbeat and on the tonic triad."""
+    bar = slice(grid.first_beat(grid.bar[-1] - 1), grid.first_beat(grid.bar[-1]))
+    on_downbeat = np.flatnonzero(melody["onset"])[-1:].tolist() == [bar.start * SLOTS]
+    return on_downbeat and bar.start > 0 and fits_tonic(melody[bar], keys[bar])
+
+
+def land_on_root(band: Array, beats: Array) -> None:
+    """Move the last bass note of these beats to the nearest root of its chord."""
+    pitches = band["pitch"][:, BASS, :, 0]
+    for beat, slot in np.argwhere((pitches > 0) & beats[:, None])[-1:]:
+        pitch = int(pitches[beat, slot])
+        pitches[beat, slot] = pitch + (int(band["chord"][beat]) - pitch + 7) % 12 - 7

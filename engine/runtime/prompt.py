@@ -1,0 +1,48 @@
+"""Reading a style in words: its genre, its instruments and its orders."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hcdmg.engine.music.instruments import named_instruments
+from hcdmg.engine.music.notes import Array
+from hcdmg.engine.music.palette import AXES
+from hcdmg.engine.music.wishes import WishReader
+from hcdmg.engine.runtime.encoder import text_encoder
+from hcdmg.presets import Library, Preset
+
+CLAUSE_BREAK, MOST_CLAUSES = re.compile(r"[,;.] |[,;]| and | but | with "), 8
+FAMILIAR_FROM = 0.5  # cosine with a phrase of the captions
+FIRM_ORDER = 0.6
+DRUMS, CHORD_COLOUR = AXES.index(("drumless", "drums")), AXES.index(("plain", "rich"))
+ANY_PROMPT = {
+    "bass.present": (0.8, 1.0),
+    "bass.register": (30.0, 50.0),
+    "chords.present": (0.8, 1.0),
+    "chords.register": (50.0, 78.0),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    preset: Preset  # with the genre's and the words' limits
+    orders: Array  # on each of the AXES
+    refused: set[int]  # programs
+    understood: bool
+
+
+def read_prompt(preset: Preset, reader: WishReader, library: Library) -> Reading:
+    parts = [part for part in CLAUSE_BREAK.split(preset.prompt) if part.strip()][:MOST_CLAUSES]
+    clauses = np.array([text_encoder()(clause) for clause in (parts if len(parts) > 1 else [preset.prompt])])
+    orders, genre = reader.orders(clauses), reader.genre(clauses)
+    instruments, refused = named_instruments(preset.prompt)
+    if not (instruments or refused or reader.familiarity(clauses) >= FAMILIAR_FROM):
+        free = library.built_in["free"]
+        return Reading(replace(preset, prompt=free.prompt, traits=free.traits), 0 * orders, refused, False)
+    base = library.built_in[genre] if genre else Preset("", traits=ANY_PROMPT)
+    traits = {**base.traits, **{f"{part}.present": (0.8, 1.0) for part in instruments}}
+    if genre and orders[DRUMS] < -FIRM_ORDER:  # no passage with a genre's rhythm lacks its drums
+        traits["drums.present"] = (0.0, 0.0)
+    instruments = {**base.instruments, **instruments, **preset.instruments}
+    return Reading(replace(preset, groove=genre, traits=traits, instruments=instruments), orders, refused, True)
