@@ -46,8 +46,21 @@ def encode_detail(band: Array, traits: Array) -> dict[str, Array]:
     } | context(band["chord"], rhythm_bits(band))
 
 
-def decode_detail(decoded: dict[str, Array], progression: Array, bits: Array, traits: Array, groove: Array) -> Array:
-    """One window of the decoder's output as band rows. A note that the groove has takes the groove's accent."""
+def _within_colour(roll: Array, outside: Array, voices: Array, colour: float) -> Array:
+    """[onset, row] scores, lowered outside the chord until at most the share `colour` of the notes lie there.
+
+    Some of the corpus's chords are labelled wrongly, so the stage strays from every chord, even for the plainest band.
+    """
+    strays, tones = (-np.sort(-np.where(kind, roll, -1e3), 1)[:, :VOICES] for kind in (outside, ~outside))
+    # The best stray note displaces the last chord tone, the next one the tone before, and so on.
+    displaced = voices[:, None] - 1 - np.arange(VOICES)
+    leads = np.sort((strays - np.take_along_axis(tones, displaced.clip(0), 1))[displaced >= 0])[::-1]
+    allowed = int(colour * len(leads))
+    return np.asarray(roll - outside * max(leads[allowed] + 1e-3, 0)) if allowed < len(leads) else roll
+
+
+def decode_detail(decoded: dict[str, Array], progression: Array, bits: Array, traits: Array, groove: Array, colour: float) -> Array:
+    """One window of the decoder's output as band rows. A note that the groove has takes its accent and shape."""
     band = np.zeros(len(progression), BAND)
     hits, struck, held = split_bits(bits)
     loudness, accent = (level[0] for level in _levels(traits))
@@ -60,9 +73,13 @@ def decode_detail(decoded: dict[str, Array], progression: Array, bits: Array, tr
     band["feel"] = np.round(np.concatenate([kit[:, -1:], touch[..., 1]], 1) * FEEL_SCALE).clip(-60, 60)
     ring = np.expm1(touch[..., 2].clip(0, 2.5)) * 4
     band["ring"] = np.round(ring) * (struck & (ring > 2))
-    beat, part, slot = np.nonzero(struck)
-    likeliest = np.argsort(-decoded["roll"][beat, part, slot], axis=1)[:, :VOICES]
-    voices = np.where(part == PARTS.index("bass") - 1, 1, decoded["voices"][beat, part, slot].argmax(1) + 1)
-    pitch = likeliest + (LOWEST.ravel()[part] + progression[beat] % 12)[:, None]
-    band["pitch"][beat, part, slot] = pitch * (np.arange(VOICES) < voices[:, None])
+    part, beat, slot = np.nonzero(struck.transpose(1, 0, 2))
+    at, chord = (beat, part, slot), progression[beat]
+    voices = np.where(groove["voices"][at] > 0, groove["voices"][at], decoded["voices"][at].argmax(1) + 1)
+    voices[part == PARTS.index("bass") - 1] = 1
+    rows = np.arange(ROLL_SIZE) + (LOWEST.ravel()[part] + chord % 12)[:, None]
+    scores = _within_colour(decoded["roll"][at], chords.TONES[chord[:, None], rows % 12] == 0, voices, colour)
+    pitch = np.take_along_axis(rows, np.argsort(-scores, axis=1)[:, :VOICES], 1) * (np.arange(VOICES) < voices[:, None])
+    again = groove["restruck"][at] & (np.diff(chord + chords.CHORDS * part, prepend=-1) == 0)
+    band["pitch"][at] = pitch[np.maximum.accumulate(np.arange(len(pitch)) * ~again)]
     return band

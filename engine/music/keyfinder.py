@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from hcdmg.engine.music.character import melody_character, previous_pitches
+from hcdmg.engine.music.chords import TONES
 from hcdmg.engine.music.crf import viterbi
 from hcdmg.engine.music.grid import SLOTS
-from hcdmg.engine.music.keys import SCALE_PROFILE
+from hcdmg.engine.music.keys import KEYS, SCALE_PROFILE
 from hcdmg.engine.music.melody import SLOT_WIDTHS, melody_chroma
 from hcdmg.engine.music.notes import Array, firsts
 
@@ -16,6 +17,8 @@ _FROM_TONIC = (np.arange(12)[:, None] + np.arange(12)) % 12  # [tonic, degree]
 _LOG_SCALES = np.log(SCALE_PROFILE)[_FROM_TONIC[-np.arange(12)]]  # [scale, pitch class]
 MODULATION_PRICE = 20.0  # about six beats of notes outside the scale
 LONG_GAP = 2 * SLOTS
+LIKELY = 0.1  # of the best key's chance. Down to this, the corpus's songs more often end on the last note's chord.
+CLOSING_BEATS = 8
 
 
 def key_evidence(melody: Array, pulse: Array) -> tuple[Array, Array, Array]:
@@ -69,15 +72,23 @@ class KeyFinder:
         odds = np.exp(scores - scores.max(1, keepdims=True))
         return np.asarray(odds / odds.sum(1, keepdims=True))
 
-    def keys(self, melody: Array, pulse: Array) -> tuple[Array, Array]:
-        """Each beat's key, and how certain it is. All the passages in one scale share their key."""
+    def keys(self, melody: Array, pulse: Array, whole: bool = False) -> tuple[Array, Array]:
+        """Each beat's key, and how certain it is. All the passages in one scale share their key.
+
+        A `whole` tune whose last note lies off the tonic triad closes in that note's key, if that is a likely one.
+        """
         steps = firsts((np.cumsum(pulse["place"] == 0) - 1).clip(0))
         scores = np.add.reduceat(melody_chroma(melody), steps) @ _LOG_SCALES.T
         path = viterbi(scores, MODULATION_PRICE * (np.eye(12)[None] - 1), np.zeros(len(steps), int))
         scales = np.repeat(path, np.diff(steps, append=len(melody)))
         keys, certainty = np.zeros(len(melody), int), np.zeros(len(melody))
-        for scale in np.unique(path):
+        last, slot = np.argwhere(melody["onset"])[-1]
+        note = melody["pitch"][last, slot] % 12
+        for scale in sorted(np.unique(path), key=lambda scale: scale == scales[last]):
             own = scales == scale
             (chances,) = self.chances(melody[None, own], pulse[None, own])
             keys[own], certainty[own] = chances.argmax(), chances.max()
+            if whole and own[last] and not TONES[chances.argmax(), note]:
+                rivals = chances * (np.arange(KEYS) % 12 == note) * (chances > LIKELY * chances.max())
+                keys[max(last - CLOSING_BEATS, 0) :] = rivals.argmax() if rivals.any() else keys[last]
         return keys, certainty

@@ -42,6 +42,7 @@ class Palette:
     commonness: Array  # log of how many passages of the corpus a row stands for
     standing: Array  # on each of the AXES, from -1 to 1
     idiom: Array
+    colour: Array  # the share of its notes that lie outside their chord
     signs: Array  # whether it plays each genre's rhythm
     triple: Array
     compound: Array

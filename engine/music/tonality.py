@@ -51,3 +51,10 @@ def measure_idiom(progression: Array, keys: Array, pulse: Array) -> Array:
     for name, where in (("motion", lines), ("split", ~lines)):
         found[name] = moved.sum(-1, where=where) / np.maximum(where.sum(-1), 1)
     return np.stack([found[name] for name in IDIOM], -1).astype(np.float32)
+
+
+def colour_of(band: Array) -> Array:
+    """The share of each window's pitched notes that lie outside their chord."""
+    pitch, notes = band["pitch"], (1, 2, 3, 4)
+    outside = (TONES[band["chord"][..., None, None, None], pitch % 12] == 0) & (pitch > 0)
+    return np.asarray(outside.sum(notes) / np.maximum((pitch > 0).sum(notes), 1))

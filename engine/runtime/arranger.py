@@ -118,7 +118,7 @@ class Arranger:
     def fulfil(self, request: Request, settings: Settings, bars: int | None = None, loop: bool = False) -> Piece:
         grid, ending = _stretch(request, bars, loop)
         melody, user_chords = encode_melody(request.melody.notes, grid), request.user_chords(grid)
-        keys, certainty = self.keys(settings, grid, melody, user_chords)
+        keys, certainty = self.keys(settings, grid, melody, user_chords, whole=not loop)
         # A tune that closes at home on a downbeat is ended with it. Otherwise the band ends in the next bar.
         if bars is None and not loop and closes_at_home(melody, keys, grid):
             grid, ending = grid.cut(0, grid.first_beat(ending)), ending - 1
@@ -140,7 +140,7 @@ class Arranger:
             band_notes(band, grid, touch), touch.programs, chord_markers(band["chord"], grid), settings
         )
 
-    def keys(self, settings: Settings, grid: Grid, melody: Array, user_chords: Array | None) -> tuple[Array, Array]:
+    def keys(self, settings: Settings, grid: Grid, melody: Array, user_chords: Array | None, whole: bool = False) -> tuple[Array, Array]:
         """Each beat's key and its certainty: the user's, else that of their chords, else that of the melody."""
         certain, has_melody = np.ones(len(grid)), melody["onset"].any()
         if isinstance(settings.key, int):
@@ -148,7 +148,7 @@ class Arranger:
         if user_chords is not None and mean(user_chords >= 0) > (0.5 if has_melody else 0):
             return keys_of(user_chords, melody_chroma(melody)), certain
         if has_melody:
-            return self.model.keyfinder.keys(melody, grid.pulse)
+            return self.model.keyfinder.keys(melody, grid.pulse, whole)
         return np.full(len(grid), OPEN_KEYS[settings.seed % len(OPEN_KEYS)]), certain
 
     def composer(self, settings: Settings, identity: Identity, grid: Grid, melody: Array, outline: Array) -> Composer:

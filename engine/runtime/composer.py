@@ -17,6 +17,7 @@ from hcdmg.engine.music.grooveset import FILL_VARIANTS, laid_out
 from hcdmg.engine.music.inputs import with_holds_struck
 from hcdmg.engine.music.notes import Array, firsts, mean
 from hcdmg.engine.music.outline import ENDING, FILL
+from hcdmg.engine.music.richness import richness_of
 from hcdmg.engine.music.traits import PRESENT, TRAIT
 from hcdmg.engine.runtime.folder import Model
 from hcdmg.engine.runtime.repeats import Repeats
@@ -87,7 +88,9 @@ class Composer:
         bar_size = self._downbeats[1] if len(self._downbeats) > 1 else len(self.grid)
         offset = int((self.grid.bar[0] - self.identity.first_bar) * bar_size)
         beats = (table[rows] for table in (self.melody, self.grid.pulse, self._outline, self._groove))
-        sound = replace(self.sound, traits=traits)
+        key = int(self.outline["key"][rows][-1])
+        richness = richness_of(self.model.richness, self.melody[rows], self.grid.pulse[rows], key)
+        sound = replace(self.sound.for_melody(richness), traits=traits)
         return Window(self.model, self.settings, self.identity, sound, *beats, first=offset + rows.start)
 
     def windows(self, band: Array, stale: Array, user_chords: Array | None = None) -> Iterator[slice]:

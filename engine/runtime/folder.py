@@ -67,7 +67,7 @@ class Model:
         self.prompts: dict[str, Array] = dict(zip(header["prompts"], tables["prompts"], strict=True))
         self.crf, self.palette = ChordCrf.from_tables(tables), Palette.from_tables(tables)
         self.picker, self.keyfinder = MelodyPicker.from_tables(tables), KeyFinder.from_tables(tables)
-        self.wishes = WishReader.from_tables(tables)
+        self.wishes, self.richness = WishReader.from_tables(tables), tables["richness"]
 
     def _verify(self, name: str, checksum: int) -> None:
         if checksum != self._checksums.get(name):

@@ -1,7 +1,7 @@
 """From settings to what the networks are told: the style's embedding, and a seeded draw of `z` with its grooves."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -35,9 +35,19 @@ class Sound:
     style: Array
     traits: Array
     grooves: Array
-    idiom: Array  # NaN leaves a figure to the melody
+    idiom: Array  # NaN leaves a figure to the harmony stage
+    colour: float  # the share of notes that may lie outside their chord
+    follows_melody: bool  # the style does not ask for plain or rich chords
     touch: Touch
     adventure: float
+
+    def for_melody(self, richness: float) -> "Sound":
+        """A plain tune gets fewer sevenths, fewer notes outside the chord, and safer chords."""
+        if not self.follows_melody:
+            return self
+        idiom, plainness = self.idiom.copy(), min(richness, 1) ** 2
+        idiom[COLOUR] = np.minimum(idiom[COLOUR] * richness, 1)
+        return replace(self, idiom=idiom, colour=self.colour * plainness, adventure=self.adventure * plainness)
 
     def unused_drums(self, cue: Array) -> Array:
         """[beat, lane]. The kit has only the sounds that were drawn for it, and what a fill or an ending needs."""
@@ -106,7 +116,11 @@ class Sounds:
             band.traits[SWING] = max(band.traits[SWING], 0.9) * (faders.swing >= TRIPLETS_FROM)
         grooves = self._grooves(band, liked, bool(pulse["compound"]))
         touch = Touch(tuple(band.programs.tolist()), faders.humanize, faders.swing)
-        return Sound(embedding, band.traits, grooves, self._idiom(style, band), touch, faders.adventure)
+        idiom, colour = np.full(len(IDIOM), np.nan), float(self.palette.colour[band.row])
+        idiom[COLOUR[0]] = band.traits[SEVENTHS]
+        if style.preset.groove:
+            idiom[COLOUR[1]] = self.palette.idiom[band.row, COLOUR[1]]
+        return Sound(embedding, band.traits, grooves, idiom, colour, not _asks_for_chords(style), touch, faders.adventure)
 
     def _lineup(
         self, style: Style, settings: Settings, identity: Identity, pulse: Array, liked: Players | None
@@ -166,13 +180,6 @@ class Sounds:
                 variant[variant == REST] = PLAIN
         return grooves
 
-    def _idiom(self, style: Style, band: Lineup) -> Array:
-        """The colour of the chords is the drawn passage's if the style asks for one. All else is the melody's."""
-        idiom = np.full(len(IDIOM), np.nan)
-        if style.preset.groove or "sevenths" in style.preset.traits or abs(style.orders[CHORD_COLOUR]) > FIRM_ORDER / 2:
-            idiom[COLOUR] = band.traits[SEVENTHS], self.palette.idiom[band.row, COLOUR[1]]
-        return idiom
-
     def _read_style(self, preset: Preset) -> Style:
         if preset.traits or preset.groove:
             embedding = self._embedding(preset.prompt)
@@ -221,3 +228,8 @@ def _adopt(band: Lineup, liked: Players, settings: Settings) -> None:
             band.traits, band.rows[part] = np.where(OF_PART[part], liked.traits, band.traits), -1
             if part:
                 band.programs[part - 1] = liked.programs[part - 1]
+
+
+def _asks_for_chords(style: Style) -> bool:
+    least_sevenths, _ = style.preset.traits.get("sevenths", (0, 1))
+    return bool(style.preset.groove or least_sevenths > 0 or abs(style.orders[CHORD_COLOUR]) > FIRM_ORDER / 2)

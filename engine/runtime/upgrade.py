@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from hcdmg.engine.music.notes import Array
 from hcdmg.engine.music.palette import nearest_rows
 
-BY_ROW = ("idiom", "signs", "triple", "compound", "fine_tuned", "groove_spans")
+BY_ROW = ("idiom", "colour", "signs", "triple", "compound", "fine_tuned", "groove_spans")
 
 
 def upgraded(tables: Mapping[str, Array], default: Mapping[str, Array]) -> dict[str, Array]:
     """Each passage of the palette keeps its traits, and takes the grooves of the most similar one of the default."""
     alike = nearest_rows(tables["palette.traits"], default["palette.traits"])
     kept = {name: table for name, table in tables.items() if not name.startswith("palette.order_")}
-    shared = ("keyfinder.", "wishes.", "palette.packed_grooves")
+    shared = ("keyfinder.", "richness", "wishes.", "palette.packed_grooves")
     borrowed = {name: table for name, table in default.items() if name.startswith(shared)}
     return kept | borrowed | {f"palette.{name}": default[f"palette.{name}"][alike] for name in BY_ROW}

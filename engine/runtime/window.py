@@ -106,6 +106,7 @@ class Window:
         """Write into `band` the notes of `bits` that `todo` marks. Beats that are `alike` share their noise."""
         progression, size = band["chord"].astype(int), self.model.latent
         start = np.hstack([self._noise(2, part, size)[alike[:, part]] for part in range(len(PARTS))])
+        start *= sampling.DETAIL_NOISE
         hits, struck, _ = split_bits(bits)
         resting = ~np.column_stack([hits.any((1, 2)), struck.any(2)])
         known = np.zeros_like(start)
@@ -117,7 +118,8 @@ class Window:
         latents = self._sample("detail", inputs, start, np.repeat(~todo | resting, size, 1), known)
         outputs = self.model.run("decode", detail.context(progression[None], bits[None]) | {"latents": latents[None]})
         decoded = {name: rows[0] for name, rows in outputs.items()}
-        copy_parts(band, detail.decode_detail(decoded, progression, bits, self.sound.traits, self.groove), todo)
+        played = detail.decode_detail(decoded, progression, bits, self.sound.traits, self.groove, self.sound.colour)
+        copy_parts(band, played, todo)
 
 
 def _log_softmax(scores: Array) -> Array:

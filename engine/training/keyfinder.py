@@ -1,10 +1,13 @@
-"""Fitting the key finder to melodies whose keys were read from their chords."""
+"""Fitting what is read from a melody alone, its key and its richness, to the chords that people gave it."""
 
 import numpy as np
 import torch
+from sklearn.linear_model import PoissonRegressor
 from torch import nn
 from torch.nn import functional
 
+from hcdmg.engine.music.chords import HAS_SEVENTH
+from hcdmg.engine.music.richness import TELLING_NOTES, richness_features
 from hcdmg.engine.music.keyfinder import by_tonic, key_evidence
 from hcdmg.engine.music.melody import only_heard
 from hcdmg.engine.music.notes import Array
@@ -48,3 +51,13 @@ def fit_keyfinder(passages: Array, aside: Array) -> tuple[dict[str, Array], floa
     tables = {"hidden": torch.vstack([hidden.weight.T, hidden.bias]), "output": output.weight.T}
     arrays = {f"keyfinder.{name}": table.detach().contiguous().numpy() for name, table in tables.items()}
     return arrays, float(right.float().mean())
+
+
+def fit_richness(passages: Array) -> dict[str, Array]:
+    rows = np.flatnonzero(passages["melody"]["onset"].sum((1, 2)) >= TELLING_NOTES)
+    melody, pulse, keys = passages["melody"], passages["pulse"], passages["outline"]["key"][:, 0].astype(int)
+    chunks = np.array_split(rows, len(rows) // CHUNK + 1)
+    features = np.concatenate([richness_features(melody[chunk], pulse[chunk], keys[chunk]) for chunk in chunks])
+    sevenths = HAS_SEVENTH[passages["band"]["chord"][rows]].mean(1)
+    fitted = PoissonRegressor(alpha=1e-4, fit_intercept=False, solver="newton-cholesky")
+    return {"richness": fitted.fit(features, sevenths / sevenths.mean()).coef_.astype(np.float32)}

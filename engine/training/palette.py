@@ -12,7 +12,7 @@ from hcdmg.engine.music.melody import is_swung
 from hcdmg.engine.music.notes import Array
 from hcdmg.engine.music.outline import ENDING
 from hcdmg.engine.music.palette import nearest_rows, setting_features
-from hcdmg.engine.music.tonality import measure_idiom
+from hcdmg.engine.music.tonality import colour_of, measure_idiom
 from hcdmg.engine.music.traits import of_parts, standardised
 from hcdmg.engine.training.captions import axis_measures, find_traits
 from hcdmg.engine.training.corpus import GENRES
@@ -97,6 +97,7 @@ def _measured(passages: Array, rhythms: Array, rows: Array) -> dict[str, Array]:
         "traits": chosen["traits"].astype(np.float16),
         "programs": chosen["programs"].astype(np.float16),
         "idiom": idiom.astype(np.float16),
+        "colour": colour_of(chosen["band"]).astype(np.float16),
         "signs": rhythms[rows],
         "triple": (chosen["pulse"]["size"] == 3).mean(1) > 0.5,
         "compound": chosen["pulse"]["compound"].mean(1) > 0.5,
