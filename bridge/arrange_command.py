@@ -47,7 +47,8 @@ def _arrange_all(options: argparse.Namespace) -> int:
     arranger = Arranger(options.model, options.device)
     given = chosen_settings(options, arranger.sounds.library)
     settings = reduce(lambda settings, change: settings.set(*change), given.items(), Settings())
-    arranger.sounds.prepare(settings)
+    if notice := arranger.sounds.prepare(settings):
+        complain(NAME, notice)
     arranger.model.load("harmony", "rhythm", "detail", "decode")
     sources: list[Path | None] = list(dict.fromkeys(options.files)) or [None]
     inputs = {_file_identity(source) for source in options.files} - {None}

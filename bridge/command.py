@@ -109,7 +109,7 @@ def _serve(options: argparse.Namespace) -> None:
     for _, settings in song.sections:
         library.mix(settings)  # refuses a song whose preset is gone
     given = chosen_settings(options, library)
-    styles = {name: given.pop(name) for name in ("style", "blend", "prompt") if name in given}
+    styles = {name: given.pop(name) for name in ("style", "blend", "prompt", "like") if name in given}
     for name, value in given.items():
         song.change(name, value)
     chord_channel = options.chord_channel and options.chord_channel - 1

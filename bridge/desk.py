@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hcdmg.bridge.jobs import Answer, Embed, Failure
+from hcdmg.bridge.jobs import Answer, Embed, Failure, Notice
 from hcdmg.bridge.session import Session
 from hcdmg.bridge.song import Song
 from hcdmg.engine.music.grid import Metre
@@ -37,6 +37,7 @@ class Desk:
         self.focus = WHOLE_SONG
         self.fetching: tuple[str, Any, tuple[int, int]] | None = None  # a style that waits for the text encoder
         self._embedding = False
+        self._liking = ""
         self._history: deque[Earlier] = deque(maxlen=UNDO_DEPTH)
         self._last_change = ("", -np.inf)
         self._time = 0.0
@@ -51,6 +52,8 @@ class Desk:
         self._time = time
         if control.name in ("style", "prompt", "blend"):
             self._choose_style(control.name, values)
+        elif control.name == "like":
+            self._like(*values)
         elif control.changes:
             self._change(control.name, values[0])
         elif control.part:
@@ -109,11 +112,25 @@ class Desk:
             self.fetching = None
             if isinstance(answer, Failure):
                 self.report(answer.cause)
-            else:
-                self._change(*asked)
+                return
+            if isinstance(answer, Notice):
+                self.report(answer.text)
+            self._change(*asked)
 
         self._embedding = True
         self.session.submit(Embed(self.settings.set(*asked[:2])), answered)
+
+    def _like(self, path: str = "") -> None:
+        """The planner reads the file first, so that one that cannot be used changes nothing."""
+        self._liking, focus = path, self.focus
+
+        def answered(answer: Answer) -> None:
+            if isinstance(answer, Failure):
+                self.report(answer.cause)
+            elif self._liking == path:
+                self._change("like", path, focus)
+
+        self.session.submit(Embed(Settings(like=path)), answered)
 
     # Actions, by their names in the table
 

@@ -42,7 +42,7 @@ class Follow:
 
 @dataclass(frozen=True, eq=False)
 class Embed:
-    """Get the text encoder ready for these settings."""
+    """Read the prompt and the file of these settings."""
 
     settings: Settings
 
@@ -65,5 +65,12 @@ class Failure:
     cause: str
 
 
+@dataclass(frozen=True)
+class Notice:
+    """The job was done, but the user should know this."""
+
+    text: str
+
+
 Job = Arrange | Follow | Embed
-Answer = Plan | Ready | Failure | None
+Answer = Plan | Ready | Failure | Notice | None

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hcdmg.bridge.jobs import Answer, Arrange, Embed, Failure, Follow, Job, Plan, Stretch
+from hcdmg.bridge.jobs import Answer, Arrange, Embed, Failure, Follow, Job, Notice, Plan, Stretch
 from hcdmg.engine.errors import UserError
 from hcdmg.engine.music.band import HARMONY
 from hcdmg.engine.music.keys import spell_notes
@@ -24,7 +24,7 @@ class Planner:
             notice = self.arranger.sounds.prepare(job.settings)
         except (UserError, ControlError) as error:
             return Failure(str(error))
-        return Failure(notice) if notice else None
+        return Notice(notice) if notice else None
 
     def _composer(self, stretch: Stretch) -> Composer:
         around, first = stretch.around, stretch.around.first_beat(stretch.grid.bar[0])

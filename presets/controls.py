@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from hcdmg.presets.values import ControlError, Key, Number, Switch, Text, TimeSignature, Value
+from hcdmg.presets.values import ControlError, File, Key, Number, Switch, Text, TimeSignature, Value
 
 PARTS = ("drums", "bass", "chords", "pad")
 PREFIX = "/hcdmg/"
@@ -72,7 +72,7 @@ _BAND = (
     Control("style", "A preset, by name or by index from 0", (Text("style"),), "harmony"),
     Control("prompt", "A style in words; it replaces the preset", (Text("prompt"),), "harmony", optional=1),
     Control("blend", "A style between two presets", (Text("a"), Text("b"), Number("amount")), "harmony"),
-    Control("like", "A MIDI file whose groove and sound the band takes", (Text("file"),), "parts", optional=1),
+    Control("like", "A MIDI file whose groove and sound the band takes", (File("file"),), "parts", optional=1),
     _fader("density", "From sparse to busy; auto is the style's own", "parts", 102),
     _fader("swing", "From straight to triplets", "parts", 103),
     _fader("adventure", "From the safest chords to surprising ones", "harmony", 104),

@@ -3,9 +3,11 @@
 import math
 import re
 from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
-LONGEST_TEXT = 400
+LONGEST_TEXT, LONGEST_PATH = 400, 4096
 
 
 class ControlError(ValueError):
@@ -71,6 +73,18 @@ class Text(Value):
         if not isinstance(value, str | int | float) or len(str(value)) > LONGEST_TEXT:
             raise ValueError
         return f"{value:g}" if isinstance(value, float) else str(value).strip()
+
+
+@dataclass(frozen=True)
+class File(Text):
+    """Reads to an absolute path, so that a song finds its file from any folder."""
+
+    allowed = "a file's path"
+
+    def _read(self, value: Any) -> str:
+        if not isinstance(value, str | PathLike) or "\0" in (text := str(value).strip()) or len(text) > LONGEST_PATH:
+            raise ValueError
+        return text and str(Path(text).absolute())
 
 
 @dataclass(frozen=True)

@@ -159,7 +159,7 @@ def test_bad_settings_say_what_is_allowed(arranger):
         ("rhythm.cpu.onnx", lambda content: content[:-1], "damaged"),
         ("model.safetensors", lambda content: content[:-1] + bytes([content[-1] ^ 1]), "damaged"),
         ("model.safetensors", lambda content: content[:500], "damaged"),
-        ("model.safetensors", lambda content: content.replace(b'format\\": 1', b'format\\": 2'), "upgrade hcdmg"),
+        ("model.safetensors", lambda content: content.replace(b'format\\": 2', b'format\\": 3'), "upgrade hcdmg"),
     ],
 )
 def test_a_damaged_or_newer_model_is_refused(tmp_path, name, damage, cause):

@@ -77,7 +77,7 @@ def test_prompts_move_the_music(arranger, trait, less, more):
         < measure(arranger.arrange(tune(8, seed), prompt=more, seed=seed))
         for seed in range(10)
     ]
-    assert sum(right) >= 7  # chance is 5; hcdmg-eval prompts measures it closely
+    assert sum(right) >= 9
 
 
 def test_the_measured_prompts_are_not_captions():

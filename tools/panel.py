@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from hcdmg.presets import BUILT_IN, CONTROLS, PARTS
+from hcdmg.presets import BROAD_STYLES, CONTROLS, PARTS
 from hcdmg.presets.controls import PREFIX
 from hcdmg.presets.library import FADERS
 
@@ -44,7 +44,7 @@ def widgets() -> list[Widget]:
         Widget("entry", "style in words, then Enter", _box(0, 136, 8), "prompt"),
         Widget("number", "tempo", _box(6, 502, 2), "tempo"),
     ]
-    found += [Widget("button", style, _box(index, 76), "style", style) for index, style in enumerate(BUILT_IN)]
+    found += [Widget("button", style, _box(index, 76), "style", style) for index, style in enumerate(BROAD_STYLES)]
     found += [Widget("fader", name, _box(2 * index, 196, 2), name) for index, name in enumerate(FADERS)]
     for index, part in enumerate(PARTS):
         top = 256 + index * (ROW + 12)

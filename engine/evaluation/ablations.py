@@ -15,6 +15,7 @@ from hcdmg.engine.model.checkpoint import Checkpoint
 from hcdmg.engine.model.config import Config
 from hcdmg.engine.music.piece import Piece
 from hcdmg.engine.runtime.arranger import Arranger
+from hcdmg.engine.training.dataset import fit_plain_crf
 from hcdmg.engine.training.run import Run, train
 from hcdmg.engine.training.trainer import Schedule
 
@@ -59,7 +60,11 @@ def run(
         found = hcdmg_protocol.summary(hcdmg_protocol.sweep(Arranger(EagerModel(saved)), melodies, None, 3))
         rows[name] = losses(saved, "rhythm") | {figure: found[figure] for figure in SHOWN}
     report.table(f"HCDMG++: {steps} steps as Legacy-HCDMG, then {steps // 3} more", rows)
-    models = {name: trained(name, switches=switches) for name, switches in FROM_SCRATCH.items()}
+    plain = fit_plain_crf(corpus, first.jobs)
+    models = {
+        name: trained(name, switches=switches, crf=plain if switches.get("crf") == "plain" else None)
+        for name, switches in FROM_SCRATCH.items()
+    }
     judge, rows = EagerModel(models["ERLD-HC"]).crf, {}
     for name, saved in ({"VAE": models["VAE + diffusion"]} | models).items():
         model = EagerModel(saved)

@@ -14,7 +14,7 @@ from hcdmg.engine.music.keys import SCALE_PROFILE, chroma_and_bass, scale_of
 from hcdmg.engine.music.notes import Array, firsts, mean
 from hcdmg.engine.music.piece import Piece
 from hcdmg.engine.runtime.arranger import Arranger
-from hcdmg.presets import BUILT_IN
+from hcdmg.presets import BROAD_STYLES
 
 PIECES = 50
 BARS = 20  # the paper's 41 seconds, at 120 BPM
@@ -31,7 +31,7 @@ def generate(arranger: Arranger, melodies: Sequence[Piece] | None, count: int = 
         arranger.arrange(
             melodies[seed % len(melodies)] if melodies else None,
             bars=None if melodies else BARS,
-            style=BUILT_IN[seed // 4 % len(BUILT_IN)],
+            style=BROAD_STYLES[seed // 4 % len(BROAD_STYLES)],
             seed=seed,
         )
         for seed in range(count)

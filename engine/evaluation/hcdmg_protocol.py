@@ -11,7 +11,7 @@ from hcdmg.engine.evaluation.report import Report, transposed
 from hcdmg.engine.music.notes import Array, mean
 from hcdmg.engine.music.piece import Piece
 from hcdmg.engine.runtime.arranger import Arranger
-from hcdmg.presets import BUILT_IN
+from hcdmg.presets import BROAD_STYLES
 
 STEPS, SEEDS = (16, 32, 64), 4
 DESCRIPTORS = ("pitch range", "polyphony", "rhythm complexity", "notes a beat")
@@ -67,7 +67,7 @@ def measure(piece: Piece) -> dict[str, float]:
 
 def sweep(arranger: Arranger, melodies: Mapping[str, Piece], steps: int | None, seeds: int = SEEDS) -> Runs:
     runs = {}
-    for name, style, seed in product(melodies, BUILT_IN, range(seeds)):
+    for name, style, seed in product(melodies, BROAD_STYLES, range(seeds)):
         began = time.perf_counter()
         piece = arranger.arrange(melodies[name], style=style, seed=seed, steps=steps)
         runs[name, style, seed] = {"run time (s)": time.perf_counter() - began} | measure(piece)

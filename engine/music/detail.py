@@ -59,7 +59,9 @@ def _within_colour(roll: Array, outside: Array, voices: Array, colour: float) ->
     return np.asarray(roll - outside * max(leads[allowed] + 1e-3, 0)) if allowed < len(leads) else roll
 
 
-def decode_detail(decoded: dict[str, Array], progression: Array, bits: Array, traits: Array, groove: Array, colour: float) -> Array:
+def decode_detail(
+    decoded: dict[str, Array], progression: Array, bits: Array, traits: Array, groove: Array, colour: float
+) -> Array:
     """One window of the decoder's output as band rows. A note that the groove has takes its accent and shape."""
     band = np.zeros(len(progression), BAND)
     hits, struck, held = split_bits(bits)

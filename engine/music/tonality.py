@@ -10,8 +10,10 @@ from hcdmg.engine.music.notes import Array
 # How well a major and a minor triad on each degree speak for a major key, and for a minor one.
 _TRIADS_IN_KEY = np.array(
     [
-        [[2.6, -1, 0.3, -0.1, 0.1, 1.5, -1.5, 1.6, -0.1, 0, 0.6, -0.8], [-1, -2, 1.1, -2, 0.8, 0.2, -1, 0.1, -2, 1, -1, -0.6]],
-        [[-0.8, -0.1, -0.2, 1, -2, 0.6, -1, 1.7, 1.3, -2, 1.2, -1.5], [2.6, -2, 0.2, -1.5, -2, 1.4, -2, 1.1, -1.5, -1, -0.6, -2]],
+        [[2.6, -1, 0.3, -0.1, 0.1, 1.5, -1.5, 1.6, -0.1, 0, 0.6, -0.8],
+         [-1, -2, 1.1, -2, 0.8, 0.2, -1, 0.1, -2, 1, -1, -0.6]],
+        [[-0.8, -0.1, -0.2, 1, -2, 0.6, -1, 1.7, 1.3, -2, 1.2, -1.5],
+         [2.6, -2, 0.2, -1.5, -2, 1.4, -2, 1.1, -1.5, -1, -0.6, -2]],
     ]
 )  # fmt: skip
 _MINOR_THIRD = np.array([3 in tones for tones in QUALITIES.values()])[QUALITY].astype(int)

@@ -1,4 +1,4 @@
-"""Reading what a phrase asks for from its embedding: more or less of something, and a genre."""
+"""Reading what a phrase asks for from its embedding: more or less of something, a genre, or nothing known."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,15 +9,13 @@ from hcdmg.engine.music.notes import Array
 from hcdmg.engine.music.palette import AXES
 from hcdmg.presets.library import GROOVES
 
-PHRASE_SCALE = 400  # the known phrases' embeddings are stored as bytes
-
 
 @dataclass(frozen=True)
 class WishReader:
     hidden: Array  # the last row of each layer is its offset
     to_orders: Array
     to_genres: Array  # GROOVES, and then none of them
-    phrases: Array
+    to_known: Array
 
     @classmethod
     def from_tables(cls, tables: Mapping[str, Array]) -> "WishReader":
@@ -41,6 +39,6 @@ class WishReader:
         above_none = (scores[:, :-1] - scores[:, -1:]).max(0)
         return GROOVES[int(above_none.argmax())] if above_none.max() > 0 else ""
 
-    def familiarity(self, clauses: Array) -> float:
-        """The highest cosine between a clause and a phrase of the captions."""
-        return float((clauses @ self.phrases.T.astype(np.float32)).max() / PHRASE_SCALE)
+    def knows(self, clauses: Array) -> bool:
+        """Whether any clause is more like a phrase of the captions than like words picked at random."""
+        return bool(self._scores(clauses, self.to_known).max() > 0)

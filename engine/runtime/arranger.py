@@ -1,6 +1,7 @@
 """The engine's public face."""
 
 import time
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
@@ -94,7 +95,10 @@ class Arranger:
         `controls` are fields of `Settings`, such as style, prompt, seed and density.
         """
         request = self.request(source, track, chord_track, tempo, metre, empty=bool(bars or chord_track))
-        return self.fulfil(request, replace(settings or Settings(), **controls), bars, loop)
+        settings = replace(settings or Settings(), **controls)
+        if notice := self.sounds.prepare(settings):
+            warnings.warn(notice, stacklevel=2)
+        return self.fulfil(request, settings, bars, loop)
 
     def request(
         self,
@@ -140,7 +144,9 @@ class Arranger:
             band_notes(band, grid, touch), touch.programs, chord_markers(band["chord"], grid), settings
         )
 
-    def keys(self, settings: Settings, grid: Grid, melody: Array, user_chords: Array | None, whole: bool = False) -> tuple[Array, Array]:
+    def keys(
+        self, settings: Settings, grid: Grid, melody: Array, user_chords: Array | None, whole: bool = False
+    ) -> tuple[Array, Array]:
         """Each beat's key and its certainty: the user's, else that of their chords, else that of the melody."""
         certain, has_melody = np.ones(len(grid)), melody["onset"].any()
         if isinstance(settings.key, int):

@@ -106,7 +106,7 @@ class Composer:
             taken = stale[:, HARMONY] & (user_chords >= 0)
             band["chord"][taken], stale[taken, HARMONY] = user_chords[taken], False
         stale[closing, HARMONY] = False
-        repeats, last = self._repeats(band, ~stale[:, :HARMONY]), 0
+        repeats, last = self._repeats(band, stale), 0
         while (todo := np.flatnonzero(stale[last:].any(1))).size:
             first = 0 if len(band) <= LONGEST_WINDOW else self._downbeat_before(last + int(todo[0]) - CONTEXT)
             last = len(band)
@@ -115,7 +115,9 @@ class Composer:
             first += int(np.argmax((band["chord"][first:last] >= 0) | stale[first:last].any(1)))  # skip silence
             rows = slice(first, last)
             self._harmonise(band, rows, stale[rows, HARMONY])
-            self._play(repeats, rows, stale[rows, :HARMONY])
+            stale[rows, HARMONY] = False
+            repeats.remember(rows)  # the chord that the last window's last bar leads to is known only now
+            self._play(repeats, rows)
             stale[rows] = False
             yield rows
 
@@ -127,12 +129,12 @@ class Composer:
             inside = np.where(sources < rows.start, np.arange(len(sources)), sources - rows.start)
             progression[:] = self._window(rows).harmony(progression.astype(int), ~open_beats, inside)
 
-    def _repeats(self, band: Array, settled: Array) -> Repeats:
-        return Repeats(band, self._groove, self._outline["cue"], self.grid.pulse, settled)
+    def _repeats(self, band: Array, stale: Array) -> Repeats:
+        return Repeats(band, stale, self._groove, self._outline["cue"], self.grid.pulse)
 
-    def _play(self, repeats: Repeats, rows: slice, stale: Array) -> None:
-        """Write the `stale` parts of these rows. The networks run only for bars that have not come before."""
-        band, bits = repeats.band[rows], repeats.bits[rows]
+    def _play(self, repeats: Repeats, rows: slice) -> None:
+        """Write the stale parts of these rows. The networks run only for bars that have not come before."""
+        band, bits, stale = repeats.band[rows], repeats.bits[rows], repeats.stale[rows, :HARMONY]
         progression, todo = band["chord"].astype(int), np.zeros((len(repeats.band), HARMONY), bool)
         window = self._window(rows, progression)
         bits[:] = window.plain_rhythm(progression, bits, stale)
@@ -162,7 +164,7 @@ class Composer:
         first = self._downbeat_before(beat - LIVE_CONTEXT)
         first += int((band["chord"][first:beat] < 0).sum())  # the band's own silence is nothing to build on
         band["chord"][beat:] = chord
-        stale = (np.arange(len(band)) >= beat)[:, None] & ~keep
-        self._play(self._repeats(band, ~stale), slice(first, len(band)), stale[first:])
+        stale = (np.arange(len(band)) >= beat)[:, None] & np.append(~keep, False)
+        self._play(self._repeats(band, stale), slice(first, len(band)))
         # These notes are decided just before their beat, too late to be played early.
         band["feel"][beat:, :, 0] = np.maximum(band["feel"][beat:, :, 0], 0)

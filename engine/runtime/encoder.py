@@ -1,6 +1,9 @@
 """Sentence-BERT on ONNX Runtime: a prompt in, a style embedding out."""
 
+import json
+import re
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -47,3 +50,9 @@ class TextEncoder:
 @cache
 def text_encoder() -> TextEncoder:
     return TextEncoder()
+
+
+def known_words() -> list[str]:
+    """The encoder's whole words, the commonest first."""
+    tokens = json.loads(Path(_fetch("tokenizer.json")).read_bytes())["model"]["vocab"]
+    return [token for token in tokens if re.fullmatch("[a-z]{2,}", token)]

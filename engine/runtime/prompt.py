@@ -13,7 +13,6 @@ from hcdmg.engine.runtime.encoder import text_encoder
 from hcdmg.presets import Library, Preset
 
 CLAUSE_BREAK, MOST_CLAUSES = re.compile(r"[,;.] |[,;]| and | but | with "), 8
-FAMILIAR_FROM = 0.5  # cosine with a phrase of the captions
 FIRM_ORDER = 0.6
 DRUMS, CHORD_COLOUR = AXES.index(("drumless", "drums")), AXES.index(("plain", "rich"))
 ANY_PROMPT = {
@@ -37,12 +36,10 @@ def read_prompt(preset: Preset, reader: WishReader, library: Library) -> Reading
     clauses = np.array([text_encoder()(clause) for clause in (parts if len(parts) > 1 else [preset.prompt])])
     orders, genre = reader.orders(clauses), reader.genre(clauses)
     instruments, refused = named_instruments(preset.prompt)
-    if not (instruments or refused or reader.familiarity(clauses) >= FAMILIAR_FROM):
-        free = library.built_in["free"]
-        return Reading(replace(preset, prompt=free.prompt, traits=free.traits), 0 * orders, refused, False)
+    understood = bool(genre or instruments or refused or reader.knows(clauses))
     base = library.built_in[genre] if genre else Preset("", traits=ANY_PROMPT)
     traits = {**base.traits, **{f"{part}.present": (0.8, 1.0) for part in instruments}}
     if genre and orders[DRUMS] < -FIRM_ORDER:  # no passage with a genre's rhythm lacks its drums
         traits["drums.present"] = (0.0, 0.0)
     instruments = {**base.instruments, **instruments, **preset.instruments}
-    return Reading(replace(preset, groove=genre, traits=traits, instruments=instruments), orders, refused, True)
+    return Reading(replace(preset, groove=genre, traits=traits, instruments=instruments), orders, refused, understood)

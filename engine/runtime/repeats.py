@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from hcdmg.engine.music.band import PARTS, copy_parts
-from hcdmg.engine.music.chords import TONES, changes
-from hcdmg.engine.music.groove import PART_OF_ROW, PLAIN, bar_numbers
+from hcdmg.engine.music.band import HARMONY, PARTS, copy_parts
+from hcdmg.engine.music.chords import NO_CHORD, TONES, changes
+from hcdmg.engine.music.groove import PART_OF_ROW, bar_numbers
 from hcdmg.engine.music.inputs import PART_OF_BIT, rhythm_bits
 from hcdmg.engine.music.notes import Array, firsts
 
@@ -16,27 +16,35 @@ Kind = tuple[int | bytes, ...]
 class Repeats:
     """Remembers, for each part, the first bar of each kind. It works on `band` and on its own `bits`, in place."""
 
-    def __init__(self, band: Array, groove: Array, cue: Array, pulse: Array, settled: Array) -> None:
-        """`settled`, [beat, part], marks what is played already."""
-        self.band, self.bits = band, rhythm_bits(band)
+    def __init__(self, band: Array, stale: Array, groove: Array, cue: Array, pulse: Array) -> None:
+        """The caller keeps `stale`, [beat, part or harmony], up to date."""
+        self.band, self.stale, self.bits = band, stale, rhythm_bits(band)
         self._variant, self._cue = groove["variant"], cue
         self._grooves = [groove["accent"][:, part == PART_OF_ROW] for part in range(len(PARTS))]
         self._edges = np.append(firsts(bar_numbers(pulse)), len(band))
         self._rhythms: dict[Kind, slice] = {}
         self._voicings: dict[Kind, slice] = {}
-        whole = np.logical_and.reduceat(settled & (band["chord"] >= 0)[:, None], self._edges[:-1])
-        for number, part in np.argwhere(whole).tolist():
-            bar = slice(*self._edges[number : number + 2])
+        self.remember(slice(0, len(band)))
+
+    def remember(self, rows: slice) -> None:
+        """Take note of the bars among these rows that are played already."""
+        edges = self._edges_around(rows)
+        span = slice(edges[0], edges[-1])
+        unplayed = self.stale[span, :HARMONY] | (self.band["chord"][span, None] < 0)
+        for number, part in np.argwhere(~np.logical_or.reduceat(unplayed, edges[:-1] - edges[0])).tolist():
+            bar = slice(*edges[number : number + 2].tolist())
             self._rhythms.setdefault(self._rhythm_kind(bar, part), bar)
             self._remember_voicing(bar, part)
 
+    def _edges_around(self, rows: slice) -> Array:
+        first, last = np.searchsorted(self._edges, [rows.start + 1, rows.stop])
+        return self._edges[first - 1 : last + 1]
+
     def _bars(self, rows: slice, todo: Array) -> list[tuple[slice, int]]:
         """Each bar and part that `todo`, [beat of the song, part], marks within `rows`, in order."""
-        edges = self._edges[
-            np.searchsorted(self._edges, rows.start, "right") - 1 : np.searchsorted(self._edges, rows.stop) + 1
-        ]
+        edges = self._edges_around(rows)
         marked = np.logical_or.reduceat(todo[edges[0] : edges[-1]], edges[:-1] - edges[0])
-        return [(slice(*edges[number : number + 2]), part) for number, part in np.argwhere(marked).tolist()]
+        return [(slice(*edges[number : number + 2].tolist()), part) for number, part in np.argwhere(marked).tolist()]
 
     def repeat_rhythms(self, rows: slice, todo: Array, remember: bool) -> None:
         """Give the variations in `todo` the rhythm that they had before, and take those out of `todo`."""
@@ -60,29 +68,34 @@ class Repeats:
 
     def first_alike(self, rows: slice, todo: Array) -> Array:
         """For each beat of `rows` and each part, the same beat of the first bar in `todo` that is of its kind."""
-        sources = np.repeat(np.arange(len(todo))[:, None], len(PARTS), 1)
+        edges = self._edges_around(rows)
+        shifts = np.zeros((edges[-1] - edges[0], len(PARTS)), int)
         seen: dict[Kind, slice] = {}
         for bar, part in self._bars(rows, todo):
-            sources[bar, part] = sources[seen.setdefault(self._voicing_kind(bar, part), bar), part]
-        return np.asarray(sources[rows].clip(rows.start, rows.stop - 1) - rows.start)
+            earlier = seen.setdefault(self._voicing_kind(bar, part), bar)
+            shifts[bar.start - edges[0] : bar.stop - edges[0], part] = earlier.start - bar.start
+        beats = np.arange(rows.stop - rows.start)
+        return np.asarray(beats[:, None] + shifts[beats + rows.start - edges[0]]).clip(0)
 
     def _rhythm_kind(self, bar: slice, part: int) -> Kind:
-        variant = self._variant[bar, part]
-        harmony = (
-            changes(self.band["chord"][max(bar.start - 1, 0) : bar.stop]) if part and variant.max() > PLAIN else variant
-        )
-        return part, self._grooves[part][bar].tobytes(), variant.tobytes(), self._cue[bar].tobytes(), harmony.tobytes()
+        moves = changes(self.band["chord"][max(bar.start - 1, 0) : bar.stop]).tobytes() if part else b""
+        plan = self._grooves[part][bar], self._variant[bar, part], self._cue[bar]
+        return part, moves, *(rows.tobytes() for rows in plan)
 
     def _voicing_kind(self, bar: slice, part: int) -> Kind:
         chords = self.band["chord"][bar].tobytes() if part else b""
         return part, self._grooves[part][bar].tobytes(), self.bits[bar, _BITS[part]].tobytes(), chords
 
     def _next_chord(self, bar: slice) -> int:
-        return int(self.band["chord"][min(bar.stop, len(self.band) - 1)])
+        beat = min(bar.stop, len(self.band) - 1)
+        return NO_CHORD if self.stale[beat, HARMONY] else int(self.band["chord"][beat])
 
     def _remember_voicing(self, bar: slice, part: int) -> None:
         """A bar that ends outside its chord leads to the next one, and returns only before that chord."""
         kind, last = self._voicing_kind(bar, part), self.band[bar.stop - 1]
         pitches = last["pitch"][part - 1]
         leads = part and not TONES[last["chord"], pitches[pitches > 0] % 12].all()
-        self._voicings.setdefault((*kind, self._next_chord(bar)) if leads else kind, bar)
+        if not leads:
+            self._voicings.setdefault(kind, bar)
+        elif (following := self._next_chord(bar)) != NO_CHORD:
+            self._voicings.setdefault((*kind, following), bar)

@@ -14,7 +14,7 @@ HARMONY_NOISE = 1.25  # at full adventure
 STAGE_WEIGHT, MELODY_WEIGHT = 2.5, 0.2
 # Live, the beat's notes are unheard. So a chord is also judged by its fit to the foreseen ones, and by the one before.
 LIVE_FIT, LIVE_HOLD = 12.0, 0.7
-DETAIL_NOISE = 1.0
+DETAIL_NOISE = 0.9  # with all of it, the parts leap more than people's do
 BLOCK = 64  # beats of noise that are drawn at once
 
 

@@ -108,6 +108,8 @@ class Sounds:
             shared = ~OF_PART[np.minimum(band.traits, theirs)[PRESENT] == 0].any(0)
             shared[SWING] = False  # half a swing is a muddle, so the stronger style keeps its own
             band.change(np.where(shared, weight * band.traits + other_weight * theirs, band.traits))
+            for part in np.flatnonzero((band.traits[PRESENT] > 0) & (theirs[PRESENT] == 0)).tolist():
+                band.change(self._denser(band.traits, part, -DENSITY_OCTAVES * other_weight))  # on its way out
         faders = self.library.faders(settings)
         for part, own in enumerate(settings.parts):
             if band.traits[PRESENT[part]] > 0 and (amount := faders.density + own.density - 1):
@@ -120,7 +122,9 @@ class Sounds:
         idiom[COLOUR[0]] = band.traits[SEVENTHS]
         if style.preset.groove:
             idiom[COLOUR[1]] = self.palette.idiom[band.row, COLOUR[1]]
-        return Sound(embedding, band.traits, grooves, idiom, colour, not _asks_for_chords(style), touch, faders.adventure)
+        return Sound(
+            embedding, band.traits, grooves, idiom, colour, not _asks_for_chords(style), touch, faders.adventure
+        )
 
     def _lineup(
         self, style: Style, settings: Settings, identity: Identity, pulse: Array, liked: Players | None
@@ -187,7 +191,7 @@ class Sounds:
                 preset, embedding, style_scores(self.palette, preset, embedding, None), PRESET_CHOICE, NO_ORDERS
             )
         reading = read_prompt(preset, self.model.wishes, self.library)
-        embedding = self._embedding(reading.preset.prompt)
+        embedding = self._embedding(preset.prompt)
         scores = style_scores(self.palette, reading.preset, embedding, reading.orders)
         refused = frozenset(reading.refused)
         return Style(reading.preset, embedding, scores, PROMPT_CHOICE, reading.orders, refused, reading.understood)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from hcdmg.engine.music import chords, detail
-from hcdmg.engine.music.band import PARTS, copy_parts, onsets
+from hcdmg.engine.music.band import PARTS, copy_parts, onsets, silence
 from hcdmg.engine.music.form import Identity
 from hcdmg.engine.music.grid import SLOTS
 from hcdmg.engine.music.groove import PLAIN
@@ -110,7 +110,8 @@ class Window:
         hits, struck, _ = split_bits(bits)
         resting = ~np.column_stack([hits.any((1, 2)), struck.any(2)])
         known = np.zeros_like(start)
-        if (kept := np.flatnonzero((~todo & onsets(band).any(2)).any(1))).size:
+        copy_parts(band, silence(len(band)), todo)  # old notes would shift the scale that int8 rounds the others to
+        if (kept := np.flatnonzero(onsets(band).any((1, 2)))).size:
             encoded = self.model.run("encode", detail.encode_detail(band[None, kept], self.sound.traits[None]))
             known[kept] = encoded["latents"][0] * np.repeat(~todo[kept], size, 1)
         inputs = self._inputs.detail(progression[None], bits[None], ~todo[None])

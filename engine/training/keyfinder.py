@@ -7,10 +7,10 @@ from torch import nn
 from torch.nn import functional
 
 from hcdmg.engine.music.chords import HAS_SEVENTH
-from hcdmg.engine.music.richness import TELLING_NOTES, richness_features
 from hcdmg.engine.music.keyfinder import by_tonic, key_evidence
 from hcdmg.engine.music.melody import only_heard
 from hcdmg.engine.music.notes import Array
+from hcdmg.engine.music.richness import TELLING_NOTES, richness_features
 from hcdmg.engine.training.passages import BEATS
 
 WIDTH, BATCH, STEPS = 96, 256, 4000

@@ -13,7 +13,7 @@ from hcdmg.engine.music.notes import Array
 from hcdmg.engine.music.outline import ENDING
 from hcdmg.engine.music.palette import nearest_rows, setting_features
 from hcdmg.engine.music.tonality import colour_of, measure_idiom
-from hcdmg.engine.music.traits import of_parts, standardised
+from hcdmg.engine.music.traits import standardised
 from hcdmg.engine.training.captions import axis_measures, find_traits
 from hcdmg.engine.training.corpus import GENRES
 
@@ -83,7 +83,9 @@ def extend_palette(base: dict[str, Array], passages: Array, rhythms: Array) -> d
 
 def _banded(passages: Array) -> Array:
     """The passages with a band, but for intros and endings if a song has others, since their grooves are untypical."""
-    outline, playing = passages["outline"], passages["traits"][:, of_parts("present")].any(1)
+    outline, downbeats = passages["outline"], passages["pulse"]["place"] == 0
+    struck = passages["band"]["hits"][..., 0].any(2) | passages["band"]["velocity"][..., 0].any(2)
+    playing = 3 * (struck & downbeats).sum(1) > downbeats.sum(1)  # a band that shuns the bar lines is off its file's
     typical = playing & (outline["intro"].mean(1) < 0.25) & (outline["cue"][:, -1] != ENDING)
     return np.flatnonzero(typical | (playing & ~np.isin(passages["song"], passages["song"][typical])))
 

@@ -18,8 +18,8 @@ from hcdmg.engine.errors import UserError
 from hcdmg.engine.model.cascade import Cascade
 from hcdmg.engine.model.checkpoint import Checkpoint
 from hcdmg.engine.model.config import Config
+from hcdmg.engine.model.crf import Crf
 from hcdmg.engine.music.keyfinder import KeyFinder
-from hcdmg.engine.runtime.folder import DEFAULT_MODEL
 from hcdmg.engine.training import dataset
 from hcdmg.engine.training.batches import Batches
 from hcdmg.engine.training.trainer import SAVE_EVERY, STATE, Schedule, Trainer
@@ -36,6 +36,7 @@ class Run:
     data: Path | None = None  # where the prepared corpus lies, if not in `folder`
     device: str = "auto"
     jobs: int = 1
+    crf: Crf | None = None  # in place of the one that was fitted with the data
 
 
 def train(run: Run) -> Checkpoint:
@@ -44,8 +45,8 @@ def train(run: Run) -> Checkpoint:
     data = run.data or run.folder / "data"
     base = Checkpoint.load(run.base, **run.switches) if run.base else None
     torch.manual_seed(run.schedule.seed)
-    if first and not (data / dataset.REPORT).exists():
-        dataset.prepare(run.corpus, data, run.base or DEFAULT_MODEL, run.jobs)
+    if first and not dataset.is_prepared(data):
+        dataset.prepare(run.corpus, data, run.base, run.jobs)
     if distributed.is_initialized():
         distributed.barrier()
     prepared_from = json.loads((data / dataset.REPORT).read_bytes())["folder"]
@@ -77,7 +78,10 @@ def _join_processes(name: str) -> torch.device:
 def _start(run: Run, data: Path, base: Checkpoint | None) -> Checkpoint:
     torch.manual_seed(run.schedule.seed)
     model = base.model if base else Cascade(replace(run.config, **run.switches))
-    return Checkpoint(model, dataset.load_tables(data, model.crf), {"fine_tuning": bool(base)})
+    tables = dataset.load_tables(data, model.crf)
+    if run.crf:
+        model.crf.load_state_dict(run.crf.state_dict())
+    return Checkpoint(model, tables, {"fine_tuning": bool(base)})
 
 
 def _loop(trainer: Trainer, validation: Batches, folder: Path | None) -> None:

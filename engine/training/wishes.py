@@ -11,13 +11,13 @@ from torch.nn import functional
 from hcdmg.engine.music.inputs import STYLE_SIZE
 from hcdmg.engine.music.notes import Array
 from hcdmg.engine.music.palette import AXES
-from hcdmg.engine.music.wishes import PHRASE_SCALE
-from hcdmg.engine.runtime.encoder import text_encoder
+from hcdmg.engine.runtime.encoder import known_words, text_encoder
 from hcdmg.engine.training.captions import FRAMES, JOINTS, vocabulary
 from hcdmg.presets.library import GROOVES
 
 GAIN, BLUR = 10.0, 0.03
-STEPS, MIXTURES, WIDTH = 2500, 9000, 256
+STEPS, MIXTURES, RANDOM_TEXTS, WIDTH = 4000, 10_000, 6000, 256
+COMMON_WORDS = 1500
 NO_GENRE = len(GROOVES)
 SUBJECTS = (
     "{}",
@@ -55,40 +55,52 @@ def _phrases(choose: random.Random) -> list[Wish]:
     return phrases + [Wish(f"{choose.choice(grammar['negations'])} {w.text}", -w.orders) for w in adjectives[::4]]
 
 
-def _mixture(phrases: list[Wish], choose: random.Random) -> Wish:
+def _mixture(first: Wish, phrases: list[Wish], choose: random.Random) -> Wish:
     """Up to three wishes, of which only the first may name a genre."""
-    first, *others = choose.sample(phrases, choose.choice((1, 1, 2, 2, 3)))
+    others = choose.sample(phrases, choose.choice((0, 0, 1, 1, 2)))
     chosen = [first, *(wish for wish in others if wish.genre == NO_GENRE)]
     choose.shuffle(chosen)
     text = choose.choice(JOINTS).join(choose.choice(SUBJECTS).format(wish.text) for wish in chosen)
     return Wish(choose.choice(FRAMES).format(text), np.sign(np.sum([w.orders for w in chosen], 0)), first.genre)
 
 
+def _random_text(words: list[str], choose: random.Random) -> Wish:
+    chosen = [
+        choose.choice(choose.choice((words, words[:COMMON_WORDS]))) for _ in range(choose.choice((1, 1, 2, 3, 5)))
+    ]
+    return Wish(choose.choice(FRAMES).format(choose.choice((" ", " ", " ", "")).join(chosen)), np.zeros(len(AXES), int))
+
+
 def fit_wish_reader() -> dict[str, Array]:
-    choose, encode = random.Random(0), text_encoder()
+    choose, encode, words = random.Random(0), text_encoder(), known_words()
     phrases = _phrases(choose)
-    wishes = phrases + [_mixture(phrases, choose) for _ in range(MIXTURES)]
+    naming_genres = [wish for wish in phrases if wish.genre != NO_GENRE]
+    firsts = [choose.choice(choose.choice((phrases, phrases, naming_genres))) for _ in range(MIXTURES)]
+    wishes = phrases + [_mixture(first, phrases, choose) for first in firsts]
+    known = torch.arange(len(wishes) + RANDOM_TEXTS) < len(wishes)
+    wishes += [_random_text(words, choose) for _ in range(RANDOM_TEXTS)]
     styles = torch.from_numpy(np.array([encode(wish.text) for wish in wishes]))
     orders, genres = torch.from_numpy(np.array([w.orders + 1 for w in wishes])), torch.tensor([w.genre for w in wishes])
-    weights = torch.tensor([3.0] * len(phrases) + [1.0] * MIXTURES)
-    hidden = nn.Linear(STYLE_SIZE, WIDTH)
-    to_orders, to_genres = nn.Linear(WIDTH, 3 * len(AXES)), nn.Linear(WIDTH, NO_GENRE + 1)
-    optimiser = torch.optim.AdamW(nn.ModuleList([hidden, to_orders, to_genres]).parameters(), 3e-3, weight_decay=0.1)
+    weights = 1.0 + 2 * (torch.arange(len(wishes)) < len(phrases))
+    sizes = {"to_orders": 3 * len(AXES), "to_genres": NO_GENRE + 1, "to_known": 1}
+    layers = nn.ModuleDict({name: nn.Linear(WIDTH, size) for name, size in sizes.items()})
+    layers["hidden"] = nn.Linear(STYLE_SIZE, WIDTH)
+    optimiser = torch.optim.AdamW(layers.parameters(), 3e-3, weight_decay=0.1)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, STEPS)
     for _ in range(STEPS):
         rows = torch.multinomial(weights, 256, replacement=True)
         blurred = styles[rows] + BLUR * torch.randn(len(rows), STYLE_SIZE)
-        features = functional.dropout(hidden(GAIN * blurred).relu(), 0.3)
-        loss = functional.cross_entropy(to_orders(features).view(-1, 3), orders[rows].flatten())
+        features = functional.dropout(layers["hidden"](GAIN * blurred).relu(), 0.3)
+        # Random words may well mean "quiet" or "Jamaica", so only the known texts teach orders and genres.
+        own, own_rows = features[known[rows]], rows[known[rows]]
+        loss = functional.cross_entropy(layers["to_orders"](own).view(-1, 3), orders[own_rows].flatten())
+        loss += functional.cross_entropy(layers["to_genres"](own), genres[own_rows]) / 3
+        loss += functional.binary_cross_entropy_with_logits(layers["to_known"](features)[:, 0], known[rows].float()) / 3
         optimiser.zero_grad()
-        (loss + functional.cross_entropy(to_genres(features), genres[rows]) / 3).backward()
+        loss.backward()
         optimiser.step()
         schedule.step()
-    layers = {"hidden": (hidden, GAIN), "to_orders": (to_orders, 1), "to_genres": (to_genres, 1)}
-    tables = {
-        f"wishes.{name}": torch.vstack([gain * layer.weight.T, layer.bias]).detach().half().contiguous().numpy()
-        for name, (layer, gain) in layers.items()
-    }
-    # Only phrases that are about music whatever their setting: "empty" or "plus drums" would vouch for anything.
-    musical = [encode(f"{wish.text}") for wish in phrases]
-    return tables | {"wishes.phrases": np.round(PHRASE_SCALE * np.array(musical)).clip(-127, 127).astype(np.int8)}
+    trained = layers.state_dict()
+    trained["hidden.weight"] *= GAIN
+    stacked = {name: torch.vstack([trained[f"{name}.weight"].T, trained[f"{name}.bias"]]) for name in layers}
+    return {f"wishes.{name}": table.half().contiguous().numpy() for name, table in stacked.items()}
