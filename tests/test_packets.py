@@ -1,7 +1,7 @@
 """What OSC senders really send."""
 
 import struct
-from contextlib import suppress
+from itertools import cycle
 
 import pytest
 from hypothesis import given, settings
@@ -10,6 +10,7 @@ from pythonosc.osc_message_builder import build_msg
 
 from hcdmg.bridge.packets import read_message, split_packet
 from hcdmg.presets import CONTROLS, ControlError
+from hcdmg.presets.values import Number
 
 
 def message(address, *values):
@@ -84,6 +85,33 @@ VALUES = st.lists(
 @given(st.sampled_from(sorted(CONTROLS)), VALUES, st.integers(0, 60), st.binary(max_size=8))
 def test_whatever_is_accepted_lies_within_the_table(name, values, position, junk):
     packet = message(f"/hcdmg/{name}", *values)
-    with suppress(ControlError):
-        for meant in filter(None, read(packet[:position] + junk + packet[position + len(junk) :])):
-            assert CONTROLS[meant[0]].read(meant[1:]) == meant[1:]
+    try:
+        accepted = read(packet[:position] + junk + packet[position + len(junk) :])
+    except ControlError:
+        return
+    for meant_name, *meant in filter(None, accepted):
+        assert list(CONTROLS[meant_name].read(meant)) == meant
+        for kind, value in zip(cycle(CONTROLS[meant_name].values), meant):
+            assert not isinstance(kind, Number) or value is None or kind.low <= value <= kind.high
+
+
+NUMBERS = [
+    pytest.param(control, index, id=f"{control.name} {kind.name}")
+    for control in CONTROLS.values()
+    for index, kind in enumerate(control.values)
+    if isinstance(kind, Number)
+]
+
+
+@pytest.mark.parametrize(("control", "index"), NUMBERS)
+def test_a_number_is_accepted_up_to_its_limits_and_no_further(control, index):
+    def sent(number):
+        values = [kind.low if isinstance(kind, Number) else "jazz" for kind in control.values]
+        values[index] = str(number)  # as text, since not every limit fits 32 bits
+        return read(message(control.address, *values))[0][1 + index]
+
+    kind = control.values[index]
+    assert (sent(kind.low), sent(kind.high)) == (kind.low, kind.high)
+    for number in (kind.low - 1, kind.high + 1):
+        with pytest.raises(ControlError, match=f"{kind.name} must be"):
+            sent(number)

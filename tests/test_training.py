@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import torch
 from processes import free_port, run, wait_for
-from tunes import degrees, strikes, track, triads, tune, write, write_song
+from tunes import degrees, pitch_of, strikes, track, tune, write, write_song
 
 from hcdmg.engine import Arranger
 from hcdmg.engine.evaluation.eager import EagerModel
@@ -18,6 +18,7 @@ from hcdmg.engine.model.crf import Crf
 from hcdmg.engine.model.layers import square
 from hcdmg.engine.model.losses import contour_loss, histogram_loss
 from hcdmg.engine.music.band import PARTS, part_notes
+from hcdmg.engine.music.crf import ChordCrf
 from hcdmg.engine.music.grid import Grid, Metre
 from hcdmg.engine.music.midifile import read_midi
 from hcdmg.engine.training import listeners
@@ -53,7 +54,7 @@ def test_screening_counts_each_cause(trained):
 
 def test_every_loss_falls(trained):
     first, *_, last = Checkpoint.load(trained).history["losses"]
-    assert all(last[name] < 0.8 * first[name] for name in ("harmony", "live", "rhythm", "vae"))
+    assert all(last[name] < 0.8 * first[name] for name in ("harmony", "live", "rhythm", "detail", "vae"))
     assert last["step"] == 150
 
 
@@ -108,16 +109,22 @@ def test_a_passage_holds_its_song(arranger, tmp_path):
 
 
 def test_the_crf_learns_from_labelled_chords(tmp_path):
+    """This pianist leaves out the roots of seventh chords, so the notes alone spell other chords."""
     for seed in range(20):
-        write(
-            tmp_path / f"{seed}.mid",
-            track([*tune(16, seed), *triads(16, seed)], "piano"),
-            track(triads(16, seed), "chords", 1),
+        labels, played = (
+            [
+                (pitch_of(degree + step, 4), 4 * bar, 4, 70)
+                for bar, degree in enumerate(degrees(16, seed))
+                for step in steps
+            ]
+            for steps in ((0, 2, 4, 6), (2, 4, 6))
         )
-    labels, crf = [listeners.find_labels(source) for source in find_sources(tmp_path)], Crf()
-    before = crf.weights.detach().clone()
-    assert listeners.fit_crf(crf, labels, steps=15)["chord"] > 0.95
-    assert (crf.weights != before).all()
+        write(tmp_path / f"{seed}.mid", track(played, "piano"), track(labels, "chords", 1))
+    songs = [listeners.find_labels(source) for source in find_sources(tmp_path)]
+    untrained = ChordCrf.from_tables(Crf().arrays())
+    assert np.mean([untrained.label(song.chroma, song.bass, song.pulse)[0] == song.chords for song in songs]) < 0.2
+    torch.manual_seed(0)
+    assert listeners.fit_crf(Crf(), songs, steps=40)["chord"] > 0.95
 
 
 def test_the_crfs_probabilities_sum_to_one():
