@@ -1,7 +1,7 @@
 """hcdmg-arrange. It lives here because --live runs the bridge's own objects."""
 
 import argparse
-from functools import reduce
+from functools import partial, reduce
 from pathlib import Path
 
 from hcdmg.bridge.options import add_shared_options, chosen_settings
@@ -44,7 +44,7 @@ def _arrange_all(options: argparse.Namespace) -> int:
         raise UserError("give a MIDI file, or --bars and -o for a band without a melody")
     if options.plot:
         require("plot", "matplotlib")
-    arranger = Arranger(options.model, options.device)
+    arranger = Arranger(options.model, options.device, partial(complain, NAME))
     given = chosen_settings(options, arranger.sounds.library)
     settings = reduce(lambda settings, change: settings.set(*change), given.items(), Settings())
     arranger.sounds.prepare(settings)

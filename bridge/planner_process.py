@@ -9,15 +9,24 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import count
 from multiprocessing.connection import Connection
 from pathlib import Path
+from typing import Any
 
 from hcdmg.bridge.jobs import Answer, Embed, Failure, Job, Ready
 from hcdmg.engine.errors import UserError
 
 Callback = Callable[[Answer], None]
 DIED = Failure("the planner stopped, and was restarted")
+
+
+@dataclass(frozen=True)
+class FellBack:
+    """Sent unasked, when the model has gone over to the CPU."""
+
+    notice: str
 
 
 def _serve(connection: Connection, model: Path | None, device: str) -> None:
@@ -31,20 +40,23 @@ def _serve(connection: Connection, model: Path | None, device: str) -> None:
     from hcdmg.bridge.planner import Planner
     from hcdmg.engine.runtime.arranger import Arranger
 
+    sending = threading.Lock()
+
+    def send(message: object) -> None:
+        with sending:
+            connection.send(message)
+
     try:
-        planner = Planner(Arranger(model, device))
+        planner = Planner(Arranger(model, device, lambda notice: send(FellBack(notice))))
         planner.arranger.model.load("harmony", "rhythm", "detail", "encode", "decode")
         planner.arranger.arrange(bars=4)  # the first run is slow
     except UserError as error:
-        connection.send(Failure(str(error)))
+        send(Failure(str(error)))
         return
-    connection.send(Ready(planner.arranger.device))
-    sending = threading.Lock()
+    send(Ready(planner.arranger.device))
 
     def answer(number: int, job: Job) -> None:
-        result = planner.answer(job)
-        with sending:
-            connection.send((number, result))
+        send((number, planner.answer(job)))
 
     with suppress(EOFError, OSError):
         while True:
@@ -56,9 +68,11 @@ def _serve(connection: Connection, model: Path | None, device: str) -> None:
 
 
 class PlannerProcess:
-    def __init__(self, model: Path | None, device: str, post: Callable[[Callable[[], None]], None]) -> None:
+    def __init__(
+        self, model: Path | None, device: str, post: Callable[[Callable[[], None]], None], say: Callable[[str], None]
+    ) -> None:
         """`post` has a function called on the bridge's main thread."""
-        self._arguments, self._post = (model, device), post
+        self._arguments, self._post, self._say = (model, device), post, say
         self._numbers = count()
         self._waiting: dict[int, Callback] = {}
         self._outbox: queue.SimpleQueue[tuple[int, Job]] = queue.SimpleQueue()
@@ -74,12 +88,18 @@ class PlannerProcess:
         self.process.start()
         theirs.close()
         try:
-            greeting = self._connection.recv()
+            greeting = self._next_message()
         except (EOFError, OSError):
             greeting = Failure("the planner could not start")
         if isinstance(greeting, Failure):
             raise UserError(greeting.cause)
         return str(greeting.device)
+
+    def _next_message(self) -> Any:
+        while isinstance(message := self._connection.recv(), FellBack):
+            self.device = "cpu"
+            self._say(message.notice)
+        return message
 
     def submit(self, job: Job, callback: Callback) -> None:
         self._waiting[number := next(self._numbers)] = callback
@@ -94,7 +114,7 @@ class PlannerProcess:
     def _receive(self) -> None:
         while not self._closed:
             try:
-                self._deliver(*self._connection.recv())
+                self._deliver(*self._next_message())
             except (EOFError, OSError):
                 self._restart()
 

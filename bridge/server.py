@@ -63,7 +63,7 @@ class Bridge:
         stack.callback(self.view.close)
         self.archive = Archive(site.takes, site.song, self.view.say)
         stack.callback(self.archive.close)
-        self.planner = PlannerProcess(site.model, site.device, self.post)
+        self.planner = PlannerProcess(site.model, site.device, self.post, self.view.say)
         stack.callback(self.planner.close)
         self.session = Session(song, setup, library, self.planner.submit, self, self.archive)
         self.desk = Desk(self.session, self.report)

@@ -31,13 +31,71 @@ def test_cuda_fails_with_cause_and_cure_and_auto_takes_the_cpu(tmp_path):
 
 
 @without_gpu
-def test_a_silent_fall_back_to_the_cpu_is_caught(monkeypatch):
+def test_a_silent_fall_back_to_the_cpu_is_caught(monkeypatch, caplog):
     """As on a machine with a driver but no CUDA libraries."""
     monkeypatch.setattr("hcdmg.engine.runtime.devices.cuda_obstacle", lambda: None)
     monkeypatch.setattr("hcdmg.engine.runtime.arranger.cuda_obstacle", lambda: None)
     with pytest.raises(UserError, match=r"CUDA did not load.*\[cuda\]"):
         Arranger(device="cuda")
     assert Arranger(device="auto").device == "cpu"
+    assert [message[:32] for message in caplog.messages] == ["Using the CPU. CUDA did not load"]
+
+
+# Stands in for a GPU that breaks: CUDA sessions run on the CPU, and fail once the file BROKEN exists.
+FAILING_GPU = """
+import os, time
+from hcdmg.engine.runtime import devices
+
+class Session(devices.onnxruntime.InferenceSession):
+    def __init__(self, content, options, providers):
+        super().__init__(content, options, [devices.CPU])
+        self.asked = providers
+
+    def get_providers(self):
+        return self.asked
+
+    def run(self, *arguments):
+        if devices.CUDA not in self.asked:
+            time.sleep(0 if os.path.exists(os.environ["BROKEN"]) else 0.3)  # so that auto takes CUDA
+        elif os.path.exists(os.environ["BROKEN"]):
+            raise RuntimeError("Non-zero status code in node MatMul_7.\\n" + os.environ["CAUSE"] + " ; GPU=0")
+        return super().run(*arguments)
+
+devices.onnxruntime.InferenceSession, devices.cuda_obstacle = Session, lambda: None
+"""
+
+
+@pytest.fixture
+def break_gpu(tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text(FAILING_GPU)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("BROKEN", str(tmp_path / "broken"))
+    monkeypatch.setenv("CAUSE", "CUDA failure 2: out of memory")
+    return (tmp_path / "broken").touch
+
+
+@pytest.mark.parametrize(
+    ("cause", "cure"),
+    [("CUDA failure 2: out of memory", "close other programs"), ("cuDNN is unavailable", 'pip install ".[cuda]"')],
+)
+@pytest.mark.parametrize(("device", "code", "opening"), [("cuda", 1, ""), ("auto", 0, "Using the CPU. ")])
+def test_a_failure_at_run_time_is_one_line(break_gpu, monkeypatch, tmp_path, cause, cure, device, code, opening):
+    monkeypatch.setenv("CAUSE", cause)
+    break_gpu()
+    result = run("hcdmg-arrange", "--bars", 2, "-o", tmp_path / "a.mid", "--device", device)
+    (line,) = result.stderr.splitlines()
+    assert line.startswith(f"hcdmg-arrange: {opening}CUDA failed ({cause}); ")
+    assert cure in line
+    assert (result.returncode, (tmp_path / "a.mid").exists()) == (code, not code)
+
+
+def test_the_bridge_goes_on_with_the_cpu_when_cuda_fails_later(break_gpu, start_bridge):
+    bridge = start_bridge()
+    bridge.said("The model runs on CUDA")
+    break_gpu()
+    bridge.load(tune(4))
+    assert bridge.arrangement()["bass"]
+    assert bridge.said("Using the CPU. CUDA failed")
 
 
 def test_the_half_precision_graphs_play_the_same_band(arranger):

@@ -1,7 +1,9 @@
 """The engine's public face."""
 
+import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -22,18 +24,26 @@ from hcdmg.engine.music.piece import LONGEST_PIECE, Piece, Track
 from hcdmg.engine.music.score import band_notes, chord_markers
 from hcdmg.engine.runtime.composer import Composer
 from hcdmg.engine.runtime.devices import DEVICES, cuda_obstacle
+from hcdmg.engine.runtime.fallback import FallbackModel
 from hcdmg.engine.runtime.folder import DEFAULT_MODEL, Model
 from hcdmg.engine.runtime.request import Request
 from hcdmg.engine.runtime.sound import Sounds
 from hcdmg.presets import CONTROLS, Settings
 
 Source = Piece | str | PathLike[str] | Sequence[Sequence[float]] | None
+LOG = logging.getLogger("hcdmg")
 
 
 class Arranger:
     """Gives melodies a band of drums, bass, chords and pad. Load it once and use it for many."""
 
-    def __init__(self, model: str | PathLike[str] | Model | None = None, device: str = "auto") -> None:
+    def __init__(
+        self,
+        model: str | PathLike[str] | Model | None = None,
+        device: str = "auto",
+        report: Callable[[str], None] = LOG.warning,
+    ) -> None:
+        """`report` is told when `auto` gives up on CUDA."""
         if device not in DEVICES:
             raise UserError(f"device must be one of {', '.join(DEVICES)}, not {device!r}")
         if not isinstance(model, Model):
@@ -45,13 +55,13 @@ class Arranger:
         if device == "cuda":
             self.model.load("harmony")
         elif device == "auto" and not cuda_obstacle():
-            self._keep_the_faster(model.folder)
+            self._keep_the_faster(FallbackModel(model.folder, report))
 
     @property
     def device(self) -> str:
         return self.model.device
 
-    def _keep_the_faster(self, folder: Path) -> None:
+    def _keep_the_faster(self, cuda: Model) -> None:
         def seconds() -> float:
             self.arrange(bars=16)  # the first run also loads the graphs
             began = time.perf_counter()
@@ -59,11 +69,11 @@ class Arranger:
             return time.perf_counter() - began
 
         cpu, cpu_seconds = self.model, seconds()
-        try:
-            self.model = Model(folder, "cuda")
-            self.model = self.model if seconds() < cpu_seconds else cpu
-        except UserError:
-            self.model = cpu
+        self.model = cuda
+        with suppress(UserError):  # a model folder may lack the graphs for CUDA
+            if seconds() < cpu_seconds:
+                return
+        self.model = cpu
 
     def arrange_file(self, source: Source, target: str | PathLike[str], **options: Any) -> Piece:
         """`arrange`, and write the result as a MIDI file."""
