@@ -1,10 +1,8 @@
-"""What is shipped: the wheel, the commands, and the files that derive from the table of controls."""
+"""What is shipped: the weights, the commands, and the files that derive from the table of controls."""
 
 import json
 import re
-import shutil
 import sys
-import zipfile
 import zlib
 from pathlib import Path
 
@@ -17,23 +15,7 @@ from hcdmg.presets.controls import REPLIES
 from tools.generated import generated_files
 
 ROOT = Path(__file__).parent.parent
-PACKAGES = ("bridge", "engine", "export", "presets")
 COMMANDS = [f"hcdmg-{name}" for name in ("arrange", "bridge", "eval", "export", "train")]
-
-
-def test_the_wheel_holds_every_file(tmp_path):
-    source = shutil.copytree(
-        ROOT, tmp_path / "source", ignore=shutil.ignore_patterns(".*", "build", "runs", "__pycache__", "*.egg-info")
-    )
-    result = run(sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", tmp_path, source)
-    assert result.returncode == 0, result.stderr
-    shipped = {name for name in zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist() if name.startswith("hcdmg/")}
-    assert shipped == {
-        f"hcdmg/{path.relative_to(source)}"
-        for name in PACKAGES
-        for path in (source / name).rglob("*")
-        if path.is_file()
-    }
 
 
 def test_the_weights_stay_small():

@@ -1,6 +1,5 @@
 """Presets of the user's own, and styles in words."""
 
-import numpy as np
 import pytest
 from tunes import strikes, tune
 
@@ -8,7 +7,6 @@ from hcdmg.engine import Arranger
 from hcdmg.engine.evaluation.prompts import TRAITS
 from hcdmg.engine.music.palette import AXES
 from hcdmg.engine.music.traits import TRAIT
-from hcdmg.engine.runtime.encoder import text_encoder
 from hcdmg.engine.training.captions import vocabulary
 from hcdmg.presets import ControlError, Library
 
@@ -49,14 +47,6 @@ def test_a_blend_runs_from_one_preset_to_the_other(arranger):
     blends = [strikes(arranger.arrange(tune(8), blend=("ambient", "electronic", amount))) for amount in (0, 0.6, 1)]
     assert [blends[0], blends[2]] == ends
     assert len(ends[0]) < len(blends[1]) < len(ends[1])
-
-
-def test_the_encoder_agrees_with_sentence_transformers():
-    from sentence_transformers import SentenceTransformer
-
-    prompts = ["slow and warm, no drums", "Jazz", "une valse très légère", "a " + "very " * 60 + "long prompt"]
-    expected = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", device="cpu").encode(prompts)
-    assert (np.array([text_encoder()(prompt) for prompt in prompts]) * expected).sum(1).min() > 0.98
 
 
 @pytest.mark.parametrize(

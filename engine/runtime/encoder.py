@@ -16,9 +16,10 @@ LONGEST_PROMPT = 128  # tokens
 def _fetch(name: str) -> str:
     import huggingface_hub
 
-    cached = huggingface_hub.try_to_load_from_cache(REPOSITORY, name)
+    if isinstance(cached := huggingface_hub.try_to_load_from_cache(REPOSITORY, name), str):
+        return cached
     try:
-        return cached if isinstance(cached, str) else huggingface_hub.hf_hub_download(REPOSITORY, name)
+        return huggingface_hub.hf_hub_download(REPOSITORY, name, token=False)  # the user's account stays out of it
     except Exception as error:  # the hub passes on errors of its own, of its HTTP client and of the disk
         raise UserError(
             f"styles in words need the text encoder {REPOSITORY} (24 MB), which could not be downloaded from "
@@ -28,11 +29,11 @@ def _fetch(name: str) -> str:
 
 class TextEncoder:
     def __init__(self) -> None:
-        from tokenizers import Tokenizer
+        from tokenizers import Tokenizer, Truncation
 
-        self._tokenizer = Tokenizer.from_file(_fetch("tokenizer.json"))
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(LONGEST_PROMPT)
+        tokenizer = Tokenizer.from_file(_fetch("tokenizer.json"))
+        tokenizer.padding, tokenizer.truncation = None, Truncation(LONGEST_PROMPT)
+        self._tokenizer = tokenizer.compile()
         graph = _fetch("onnx/model_quantized.onnx")
         self._session = onnxruntime.InferenceSession(graph, session_options(), ["CPUExecutionProvider"])
 
