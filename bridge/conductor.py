@@ -18,8 +18,10 @@ from hcdmg.engine.music.form import Identity, phrase_cues
 from hcdmg.engine.music.inputs import ENDING, FILL
 from hcdmg.engine.music.melody import encode_melody
 from hcdmg.engine.music.notes import EARLY, Array, shifted
+from hcdmg.engine.music.ornaments import principal_notes
 from hcdmg.engine.music.piece import DEFAULT_TEMPO
 from hcdmg.engine.music.score import EARLIEST, band_notes
+from hcdmg.engine.music.symbols import copy_symbols, symbols_of
 from hcdmg.presets import Library, Settings
 
 Submit = Callable[[Job, Callable[[Answer], None]], None]
@@ -75,7 +77,7 @@ class Conductor:
         return self.listener.song
 
     def chords_ahead(self, place: float) -> Array:
-        return np.asarray(self._rows["chord"][max(self._row(place), 0) :])
+        return symbols_of(self._rows[max(self._row(place), 0) :])
 
     def _row(self, place: float) -> int:
         return self.song.beat_at(place) - self._first_bar * self.song.metre.beats
@@ -223,7 +225,7 @@ class Conductor:
             grid.edges[:-1] < until - SAME
         )
         identity = song.identity or Identity.of(
-            encode_melody(melody, grid), grid, self.transport.tempo or DEFAULT_TEMPO
+            encode_melody(principal_notes(melody), grid), grid, self.transport.tempo or DEFAULT_TEMPO
         )
         band = self._rows[: len(grid)].copy()
         return Stretch(self._settings, identity, grid, melody, chords, heard, phrase_cues(grid, identity), band)
@@ -275,4 +277,4 @@ class Conductor:
 def _apply(plan: Plan, rows: Array) -> None:
     count = len(rows)
     copy_parts(rows, plan.band[:count], plan.done[:count, :HARMONY])
-    np.copyto(rows["chord"], plan.band["chord"][:count], where=plan.done[:count, HARMONY])
+    copy_symbols(rows, plan.band[:count], plan.done[:count, HARMONY])

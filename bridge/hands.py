@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hcdmg.engine.music.notes import NOTE, Array
+from hcdmg.engine.music.notes import EARLY, NOTE, Array
 
 JUST_NOW = 0.03  # seconds
 MOST_WAITING = 2048
@@ -17,7 +17,8 @@ class Press:
     velocity: int
     time: float  # on the wall clock
     start: float
-    restruck: bool
+    replaces: "Press | None" = None  # one of the same key that was never released
+    overtaken: float | None = None  # when the next note came
     released: float | None = None
     silenced: float | None = None  # later than `released` under the pedal
 
@@ -33,10 +34,14 @@ class Hands:
 
     def press(self, time: float, elapsed: float, channel: int, pitch: int, velocity: int) -> Press:
         earlier = self._sounding.get((channel, pitch))
-        press = Press(
-            channel, pitch, velocity, time, elapsed, restruck=earlier is not None and earlier.released is None
-        )
-        if earlier:
+        press = Press(channel, pitch, velocity, time, elapsed)
+        for held in self._sounding.values():
+            if held.channel == channel and held.overtaken is None and elapsed > held.start + EARLY:
+                held.overtaken = elapsed
+        if earlier and earlier.released is None:
+            press.replaces, earlier.replaces = earlier, None
+            self.give_up(earlier, elapsed)
+        elif earlier:
             self._silence(earlier, elapsed)
         if len(self.presses) < MOST_WAITING:
             self.presses.append(press)
@@ -47,8 +52,9 @@ class Hands:
         press = self._sounding.get((channel, pitch))
         if not press or press.released is not None:
             return
-        if press.restruck and time - press.time < JUST_NOW:  # this ends the note before, which is already over
-            press.restruck = False
+        if press.replaces and time - press.time < JUST_NOW:  # this ends the note before, so it was held until now
+            press.replaces.released = press.replaces.silenced = press.start
+            press.replaces = None
         elif channel in self._pedalled:
             press.released = elapsed
         else:
@@ -65,6 +71,10 @@ class Hands:
         for press in list(self._sounding.values()):
             if channel in (None, press.channel) and time - press.time > JUST_NOW:
                 self._silence(press, elapsed)
+
+    def give_up(self, press: Press, elapsed: float) -> None:
+        """End a note whose Note Off was lost where the next one came, so that it hides none of those."""
+        self._silence(press, elapsed if press.overtaken is None else press.overtaken)
 
     def _silence(self, press: Press, elapsed: float) -> None:
         press.released = elapsed if press.released is None else press.released

@@ -12,6 +12,7 @@ from hcdmg.engine.music.band import HARMONY
 from hcdmg.engine.music.form import Identity
 from hcdmg.engine.music.melody import encode_melody
 from hcdmg.engine.music.notes import EARLY, Array, in_order, shifted, starting_in
+from hcdmg.engine.music.ornaments import PLAYABLE, principal_notes
 
 WHOLE_RUN = 64  # beats; a run of new bars is arranged as a whole each time it grows, up to this length
 BARS_FORESEEN = 2
@@ -42,6 +43,8 @@ class Listener:
         self._notice(self.hands.press(time, elapsed, channel, pitch, velocity))
 
     def _notice(self, press: Press) -> None:
+        if press.pitch not in PLAYABLE:  # a key switch
+            return
         place = press.start + self.offset
         self.first_note = place if self.first_note is None else self.first_note
         if press.channel != self.chord_channel and self.song.is_heard(self.song.beat_at(place + EARLY)):
@@ -117,6 +120,9 @@ class Listener:
         if self.first_note is None or self.first_note >= end - EARLY:
             return False
         song, line = self.song, end - self.offset
+        for press in self.hands.presses:
+            if press.released is None and line - press.start > LONGEST_HOLD and press.channel != self.chord_channel:
+                self.hands.give_up(press, line)
         earliest = min([self.learned_to, *(press.start + self.offset + EARLY for press in self.hands.presses)])
         start = max(song.bar_at(earliest) * song.metre.quarters, self.start)
         unheard = not song.is_heard(song.beat_at(end - 0.5))
@@ -165,7 +171,7 @@ class Listener:
         song = self.song
         first = int(song.heard_bars().argmax())
         grid = song.grid(first, song.bars)
-        song.identity = Identity.of(encode_melody(song.melody, grid), grid, tempo)
+        song.identity = Identity.of(encode_melody(principal_notes(song.melody), grid), grid, tempo)
 
     def _close_run(self) -> None:
         """A long run was arranged bar by bar as it came. Now it gets the arrangement that a file would."""

@@ -5,8 +5,10 @@ import numpy as np
 from hcdmg.bridge.jobs import Answer, Arrange, Embed, Failure, Follow, Job, Plan, Stretch
 from hcdmg.engine.errors import UserError
 from hcdmg.engine.music.band import HARMONY
-from hcdmg.engine.music.keys import spell_notes
+from hcdmg.engine.music.chordtrack import read_chords
 from hcdmg.engine.music.melody import encode_melody, only_heard
+from hcdmg.engine.music.ornaments import principal_notes
+from hcdmg.engine.music.symbols import extend_chords, symbols_of
 from hcdmg.engine.runtime.arranger import Arranger
 from hcdmg.engine.runtime.composer import Composer
 from hcdmg.presets import ControlError
@@ -26,24 +28,27 @@ class Planner:
         return None
 
     def _composer(self, stretch: Stretch) -> Composer:
-        melody = only_heard(encode_melody(stretch.melody, stretch.grid), stretch.heard)
+        melody = only_heard(encode_melody(principal_notes(stretch.melody), stretch.grid), stretch.heard)
         return self.arranger.composer(stretch.settings, stretch.identity, stretch.grid, melody, stretch.cue)
 
     def _arrange(self, job: Arrange) -> Plan:
         stretch, composer = job.stretch, self._composer(job.stretch)
-        user_chords = spell_notes(stretch.chords, stretch.grid) if len(stretch.chords) else None
+        symbols = read_chords(stretch.chords, stretch.melody, stretch.grid, until_next=True)
+        user_chords = symbols["chord"].astype(int) if len(stretch.chords) else None
         rows = next(composer.windows(stretch.band, job.stale, user_chords))
+        extend_chords(stretch.band, symbols)
         return Plan(rows.start, stretch.band[rows], job.stale[rows], composer.sound.touch.programs)
 
     def _follow(self, job: Follow) -> Plan | None:
         stretch, beat, composer = job.stretch, job.beat, self._composer(job.stretch)
         band = stretch.band
-        chord = int(spell_notes(stretch.chords, stretch.grid)[beat]) if len(stretch.chords) else -1
-        if chord < 0:
+        symbol = read_chords(stretch.chords, stretch.melody, stretch.grid, until_next=True)[beat]
+        if (chord := int(symbol["chord"])) < 0:
             chord = composer.settle_chord(beat, int(band["chord"][beat - 1]) if beat else -1)
-        if job.planned and chord == band["chord"][beat]:
+        if job.planned and (chord, symbol["extension"], symbol["slash"]) == symbols_of(band)[beat].item():
             return None
         done = np.ones((len(band) - beat, HARMONY + 1), bool)
         done[:, 0] = not job.planned  # a new chord leaves the drums alone
         composer.follow(band, beat, chord, ~done[0, :HARMONY])
+        extend_chords(band[beat:], symbol)
         return Plan(beat, band[beat:], done, composer.sound.touch.programs)

@@ -11,7 +11,7 @@ import mido
 from hcdmg.bridge import cables
 from hcdmg.bridge.cables import Wire
 from hcdmg.bridge.drivers import WINDOWS, Driver
-from hcdmg.bridge.position import ALL_NOTES_OFF
+from hcdmg.engine.music.channels import ALL_NOTES_OFF
 from hcdmg.presets import PARTS
 
 INPUT, OUTPUT = "input", "output"

@@ -1,8 +1,7 @@
 """Reading Song Position, which counts sixteenths from most senders and clocks from Ardour."""
 
 from hcdmg.bridge.clock import TICKS
-
-SUSTAIN, ALL_SOUND_OFF, ALL_NOTES_OFF = 64, 120, 123
+from hcdmg.engine.music.channels import ALL_NOTES_OFF, ALL_SOUND_OFF, SUSTAIN
 
 
 class SongPosition:

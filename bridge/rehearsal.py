@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,10 +13,10 @@ from hcdmg.bridge.song import Song
 from hcdmg.bridge.take import ROW, take_piece
 from hcdmg.engine.errors import UserError
 from hcdmg.engine.music.band import PARTS
-from hcdmg.engine.music.chords import NAMES
 from hcdmg.engine.music.notes import EARLY, Array, ends, make_notes, starting_in
 from hcdmg.engine.music.piece import Piece
 from hcdmg.engine.music.score import EARLIEST
+from hcdmg.engine.music.symbols import SYMBOL
 from hcdmg.engine.runtime.request import Request
 from hcdmg.presets import Settings
 
@@ -77,7 +78,8 @@ def first_pass(planner: Planner, request: Request, settings: Settings, bars: int
     end = (bars or math.ceil((ends(melody).max(initial=1) + lead - EARLY) / metre.quarters)) * metre.quarters
     unmixed = settings.with_parts(mute=False, level=1)
     rehearsal = Rehearsal(planner, Song(metre, [(0, unmixed)]), Setup(piece.tempos[0][1], chord_channel=CHORD_CHANNEL))
-    session, markers = rehearsal.session, {}
+    session, symbols = rehearsal.session, []
+    grid = session.song.grid(0, round(end / metre.quarters))
     events: list[tuple[float, int, tuple[float, ...]]] = [(at + lead, 0, (tempo,)) for at, tempo in piece.tempos[1:]]
     for channel, notes in enumerate((melody, request.chords.notes if request.chords else make_notes())):
         for start, length, pitch, velocity, pedal in notes.tolist():
@@ -85,14 +87,14 @@ def first_pass(planner: Planner, request: Request, settings: Settings, bars: int
                 (start + lead, 2, (channel, pitch, velocity)),
                 (start + lead + length + pedal, 1, (channel, pitch, 0)),
             ]
-    events += [(beat + 0.5, 3, ()) for beat in session.song.grid(0, round(end / metre.quarters)).edges[:-1].tolist()]
+    events += [(middle, 3, ()) for middle in ((grid.edges[:-1] + grid.edges[1:]) / 2).tolist()]
     session.play(0.0)
     for place, kind, values in sorted(event for event in events if event[0] < end):
         rehearsal.run_until(time := session.transport.time_of(place))
         if kind == 0:
             session.transport.set_tempo(time, values[0])
         elif kind == 3:
-            markers[max(place - 0.5 - lead, 0)] = int(session.conductor.chords_ahead(place - 0.25)[0])
+            symbols.append(session.conductor.chords_ahead(place)[0].item())
         else:
             session.note(time, *map(int, values))
         rehearsal.settle(time)
@@ -104,10 +106,6 @@ def first_pass(planner: Planner, request: Request, settings: Settings, bars: int
     )
     for notes in parts:
         notes["start"] -= lead
-    chords = list(markers.values())
-    named = [
-        (time, NAMES[chord])
-        for (time, chord), before in zip(markers.items(), [-1, *chords], strict=False)
-        if chord not in (-1, before)
-    ]
+    on_input_bars = replace(grid, edges=(grid.edges - lead).clip(0))
+    named = request.markers(np.array(symbols, SYMBOL), on_input_bars, settings)
     return request.finished(parts, session.conductor.programs or (0, 0, 0), named, settings)

@@ -2,6 +2,7 @@
 
 from hcdmg.bridge.song import Song, unmatched
 from hcdmg.engine.music.notes import EARLY, shifted, starting_in
+from hcdmg.engine.music.ornaments import principal_notes
 
 PERIODS = (2, 3, 4, 6, 8, 12, 16, 32)  # bars
 EVIDENCE = 4  # bars
@@ -17,7 +18,7 @@ class Repeats:
         """Call with each bar in turn. Of the periods that fit, the one that has fitted longest."""
         quarters = song.metre.quarters
         start = bar * quarters - EARLY
-        recent = starting_in(song.melody, start - PERIODS[-1] * quarters, start + quarters)
+        recent = principal_notes(starting_in(song.melody, start - PERIODS[-1] * quarters, start + quarters))
         now = starting_in(recent, start, start + quarters)
         for period in PERIODS:
             before = shifted(

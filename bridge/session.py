@@ -8,12 +8,14 @@ from hcdmg.bridge.arranging import Arranging
 from hcdmg.bridge.conductor import Conductor, Submit
 from hcdmg.bridge.listener import Listener
 from hcdmg.bridge.player import Note, Player
-from hcdmg.bridge.position import ALL_NOTES_OFF, ALL_SOUND_OFF, SUSTAIN, SongPosition
+from hcdmg.bridge.position import SongPosition
 from hcdmg.bridge.song import Song
 from hcdmg.bridge.take import Recorder, Take
 from hcdmg.bridge.transport import Halt, Transport
 from hcdmg.engine.music.band import KIT, PARTS
+from hcdmg.engine.music.channels import ALL_NOTES_OFF, ALL_SOUND_OFF, SUSTAIN
 from hcdmg.engine.music.notes import EARLY
+from hcdmg.engine.music.ornaments import PLAYABLE
 from hcdmg.engine.music.piece import DEFAULT_TEMPO, LONGEST_PIECE
 from hcdmg.presets import ControlError, Library
 from hcdmg.presets.controls import MOST_BARS
@@ -93,18 +95,20 @@ class Session:
 
     def note(self, time: float, channel: int, pitch: int, velocity: int) -> None:
         self._follow_transport()
-        transport = self.transport
         if not velocity:
-            self.listener.hands.release(time, transport.elapsed(time), channel, pitch)
-            return
-        self.last_note_time = time
-        if not transport.rolling and transport.given_tempo and not transport.has_master:
+            self.listener.hands.release(time, self.transport.elapsed(time), channel, pitch)
+        else:
+            self._note_on(time, channel, pitch, velocity)
+        if channel == self.setup.chord_channel:  # a release too, since one chord is often held into the next
+            self.conductor.chord_played()
+
+    def _note_on(self, time: float, channel: int, pitch: int, velocity: int) -> None:
+        transport, self.last_note_time = self.transport, time
+        if not transport.rolling and transport.given_tempo and not transport.has_master and pitch in PLAYABLE:
             self.play(time)
             self._started_by_note = True
         if (elapsed := transport.elapsed(time)) >= -EARLY:  # notes during a count-in are no melody
             self.listener.note_on(time, elapsed, channel, pitch, velocity)
-        if channel == self.setup.chord_channel:
-            self.conductor.chord_played()
 
     def control_change(self, time: float, channel: int, number: int, value: int) -> None:
         self.transport.position.control_change(channel, number)

@@ -9,6 +9,7 @@ from hcdmg.engine.music.band import HARMONY, PARTS, PITCHED, copy_parts, silence
 from hcdmg.engine.music.form import Identity
 from hcdmg.engine.music.grid import Grid, Metre
 from hcdmg.engine.music.notes import EARLY, Array, ends, in_order, make_notes, shifted, starting_in
+from hcdmg.engine.music.symbols import copy_symbols
 from hcdmg.presets import CONTROLS, ControlError, Settings
 from hcdmg.presets.controls import MOST_BARS
 
@@ -194,7 +195,7 @@ class Song:
         """Take what the planner has `done`. If the song has changed since, it will be arranged once more."""
         done = done & self.state["stale"][rows]
         copy_parts(self.band[rows], band, done[:, :HARMONY])
-        np.copyto(self.band["chord"][rows], band["chord"], where=done[:, HARMONY])
+        copy_symbols(self.band[rows], band, done[:, HARMONY])
         np.copyto(self.state["programs"][rows], np.array(programs, np.uint8), where=done[:, 1:HARMONY])
         if current:
             self.state["stale"][rows] &= ~done

@@ -14,11 +14,14 @@ from hcdmg.engine.music.grid import Metre
 from hcdmg.engine.music.notes import NOTE, Array, make_notes, starting_in, sustained, without_overlaps
 from hcdmg.engine.music.piece import DEFAULT_TEMPO, Piece, Track
 from hcdmg.engine.music.score import EARLIEST, Touch, band_notes, band_tracks, chord_markers, mixed
+from hcdmg.engine.music.signatures import signature_of
+from hcdmg.engine.music.symbols import EXTENSIONS
 from hcdmg.engine.tensorfile import read_tensors, write_tensors
 from hcdmg.presets import CONTROLS, Library, Settings
 
-FORMAT = 1
+FORMAT = 2
 TABLES = {"melody": NOTE, "chords": NOTE, "band": BAND, "state": STATE}
+LARGEST = {"chord": CHORDS - 1, "extension": len(EXTENSIONS), "slash": 11, "pitch": 127}
 
 
 def save_song(song: Song, path: Path) -> None:
@@ -37,6 +40,8 @@ def save_song(song: Song, path: Path) -> None:
 def open_song(path: Path) -> Song:
     arrays, header = read_tensors(path, "song", FORMAT)
     try:
+        if header["format"] == 1:  # it had only plain chords
+            arrays |= {f"band.{column}": np.zeros_like(arrays["band.chord"]) for column in ("extension", "slash")}
         tables = {}
         for name, dtype in TABLES.items():
             columns = dtype.names or ()
@@ -51,7 +56,7 @@ def open_song(path: Path) -> Song:
             **tables,
         )
         whole = len(song.band) == len(song.state) and not len(song.band) % song.metre.beats and song.sections[0][0] == 0
-        if not whole or song.band["chord"].max(initial=0) >= CHORDS or song.band["pitch"].max(initial=0) > 127:
+        if not whole or any(song.band[column].max(initial=0) > most for column, most in LARGEST.items()):
             raise ValueError("its tables disagree")
     except (KeyError, TypeError, ValueError, IndexError) as error:
         raise UserError(f"{path} is damaged: {error}") from error
@@ -76,7 +81,12 @@ def song_piece(song: Song, library: Library) -> Piece:
             own.append(starting_in(notes, start, end))
     programs = song.state["programs"][int(song.state["heard"].argmax())]
     tracks = band_tracks([np.concatenate(own) for own in parts], tuple(programs.tolist()))
-    markers = chord_markers(song.band["chord"][rows], grid)
+    signatures = [
+        (first * song.metre.quarters, signature_of(settings.key))
+        for first, _, settings in song.spans(0, bars)
+        if isinstance(settings.key, int)
+    ]
+    markers = chord_markers(song.band[rows], grid, signatures)
     return Piece(
         [Track("Melody", without_overlaps(sustained(song.melody))), *tracks],
         [(0.0, song.metre)],

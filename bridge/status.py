@@ -6,8 +6,9 @@ import numpy as np
 
 from hcdmg.bridge.desk import WHOLE_SONG, Desk
 from hcdmg.bridge.session import Session
-from hcdmg.engine.music.chords import NAMES
 from hcdmg.engine.music.keys import KEY_NAMES, key_of
+from hcdmg.engine.music.signatures import signature_of
+from hcdmg.engine.music.symbols import Symbol
 from hcdmg.presets import Settings
 
 BARS_SHOWN = 32
@@ -36,12 +37,14 @@ def status_of(session: Session, desk: Desk) -> Status:
     song, transport, settings = session.song, session.transport, desk.settings
     bar, beat = divmod(song.beat_at(session.place) if transport.rolling else 0, song.metre.beats)
     playing = session.conductor.mode != "silent"
-    ahead = session.conductor.chords_ahead(session.place) if playing else np.zeros(0, int)
+    ahead = session.conductor.chords_ahead(session.place).tolist() if playing else []
     # Live, the chords ahead are only this one held over.
-    coming = [NAMES[chord] for chord in dict.fromkeys(ahead.tolist()) if chord >= 0] + ["", ""]
+    coming = [symbol for symbol in map(Symbol._make, dict.fromkeys(ahead)) if symbol.chord >= 0][:2]
     first = bar // BARS_SHOWN * BARS_SHOWN
     near = song.band["chord"][max(bar - 16, 0) * song.metre.beats : (bar + 16) * song.metre.beats]
     key = settings.key if isinstance(settings.key, int) else key_of(near[near >= 0]) if (near >= 0).any() else None
+    sharps = signature_of(key_of(np.array([symbol.chord for symbol in coming], int)) if key is None else key).sharps
+    names = [symbol.name(sharps) for symbol in coming] + ["", ""]
     elapsed = transport.elapsed(session.time)
     sounding = {part for part, _ in session.player.sounding}
     return Status(
@@ -52,8 +55,8 @@ def status_of(session: Session, desk: Desk) -> Status:
         bar=bar,
         beat=beat,
         key="" if key is None else KEY_NAMES[key],
-        chord=coming[0],
-        next_chord=coming[1],
+        chord=names[0],
+        next_chord=names[1],
         style=style_name(settings) + " (loading the text encoder)" * bool(desk.fetching),
         section="" if desk.focus == WHOLE_SONG else f"bars {desk.focus[0] + 1} to {desk.focus[1]}",
         settings=settings,

@@ -13,6 +13,7 @@ from hcdmg.engine.files import write_whole
 from hcdmg.engine.music.band import KIT
 from hcdmg.engine.music.notes import Array, ends, firsts, starting_in
 from hcdmg.engine.music.piece import Piece
+from hcdmg.engine.stamp import stamped
 
 COLOURS = {"Pad": "#7cc4a4", "Chords": "#3f7fc4", "Bass": "#7a4fb0", "Melody": "#e0533d", "Drums": "#444444"}
 MOST_BARS_DRAWN = 64
@@ -59,7 +60,7 @@ def draw_piano_roll(piece: Piece, path: Path) -> None:
         frameon=False,
     )
     figure.savefig(picture := io.BytesIO(), format="png", dpi=100)
-    write_whole(path, picture.getvalue())
+    write_whole(path, stamped(picture.getvalue()))
 
 
 def _boxes(left: Array, right: Array, row: Array) -> Array:
@@ -81,4 +82,4 @@ def render_audio(midi: Path, path: Path, soundfont: Path | None = None) -> None:
         result = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
         if result.returncode or "not a SoundFont" in result.stderr or not sound.exists():
             raise UserError(f"FluidSynth failed on {midi}: {result.stderr.strip()[:200]}")
-        write_whole(path, sound.read_bytes())
+        write_whole(path, stamped(sound.read_bytes()))

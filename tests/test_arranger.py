@@ -9,10 +9,11 @@ from processes import run
 from tunes import moved, overlap, strikes, triads, tune
 
 from hcdmg.engine import Arranger, UserError
-from hcdmg.engine.music.chords import NAMES, TONES, transposed
+from hcdmg.engine.music.chords import TONES, transposed
 from hcdmg.engine.music.grid import Metre
 from hcdmg.engine.music.notes import ends, in_order, make_notes
 from hcdmg.engine.music.piece import Piece, Track
+from hcdmg.engine.music.symbols import Symbol
 from hcdmg.engine.runtime.folder import DEFAULT_MODEL
 from hcdmg.presets import BUILT_IN, ControlError
 
@@ -22,7 +23,7 @@ PITCHED = ("Bass", "Chords", "Pad")
 
 def chords_of(piece, beats):
     times, names = zip(*piece.markers, strict=True)
-    return np.array([NAMES.index(names[index]) for index in np.searchsorted(times, beats, side="right") - 1])
+    return np.array([Symbol.parse(names[index]).chord for index in np.searchsorted(times, beats, side="right") - 1])
 
 
 def as_track(name, notes):

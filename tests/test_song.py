@@ -1,5 +1,9 @@
 """Learning, editing and keeping a song, and the controls that change it."""
 
+import json
+from pathlib import Path
+
+import numpy as np
 import pytest
 from studio import Studio
 from tunes import moved, overlap, strikes, tune
@@ -103,7 +107,7 @@ def test_the_users_chords_are_followed_live_and_kept(arranger):
     ]
     studio.start()
     studio.roll([*tune(4), *blocks], 0, 8.5)
-    assert NAMES[studio.session.conductor.chords_ahead(8.25)[0]] == "Abm"
+    assert NAMES[studio.session.conductor.chords_ahead(8.25)["chord"][0]] == "Abm"
     studio.loop([*tune(4), *blocks], 2)
     assert [NAMES[chord] for chord in studio.session.song.band["chord"][:16:4]] == ["Dbm", "F#m", "Abm", "Ebm"]
 
@@ -243,10 +247,24 @@ def test_a_saved_song_plays_the_same_notes(loaded, arranger, tmp_path):
     assert reopened.loop([], 1, 0, 32) == loaded.loop([], 1, 0, 32)
 
 
+def test_a_song_of_format_1_opens_whole(arranger, tmp_path):
+    """Release 0.1.0 wrote the song, and beside it the notes that it played from it."""
+    stored = Path(__file__).parent / "fixtures/format-1.hcdmg"
+    assert b'format\\": 1' in stored.read_bytes()
+    save_song(open_song(stored), tmp_path / "again.hcdmg")
+    expected = json.loads(stored.with_suffix(".json").read_text())
+    for path in (stored, tmp_path / "again.hcdmg"):
+        piece = song_piece(open_song(path), arranger.sounds.library)
+        assert [list(marker) for marker in piece.markers] == expected["markers"]
+        for track in piece.tracks:
+            played = np.array(track.notes[["start", "length", "pitch", "velocity"]].tolist())
+            assert played == pytest.approx(np.array(expected[track.name]), abs=1e-3)
+
+
 def test_a_damaged_or_newer_song_is_refused(loaded, tmp_path):
     save_song(loaded.session.song, path := tmp_path / "a.hcdmg")
     whole = path.read_bytes()
-    for content, cause in ((whole[:-9], "damaged"), (whole.replace(b'format\\": 1', b'format\\": 9'), "upgrade")):
+    for content, cause in ((whole[:-9], "damaged"), (whole.replace(b'format\\": 2', b'format\\": 9'), "upgrade")):
         path.write_bytes(content)
         with pytest.raises(UserError, match=cause):
             open_song(path)

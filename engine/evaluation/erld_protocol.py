@@ -13,6 +13,7 @@ from hcdmg.engine.music.crf import ChordCrf
 from hcdmg.engine.music.keys import SCALE_PROFILE, chroma_and_bass, scale_of
 from hcdmg.engine.music.notes import Array, firsts, mean
 from hcdmg.engine.music.piece import Piece
+from hcdmg.engine.music.symbols import Symbol
 from hcdmg.engine.runtime.arranger import Arranger
 from hcdmg.presets import BUILT_IN
 
@@ -43,7 +44,7 @@ def planned_and_heard(piece: Piece, crf: ChordCrf) -> tuple[Array, Array, Array]
     grid = piece.grid()
     times, names = zip(*piece.markers, strict=True)
     latest = np.searchsorted(times, grid.edges[:-1], side="right") - 1
-    planned = np.array([chords.NAMES.index(name) for name in names])[latest]
+    planned = np.array([(Symbol.parse(name) or Symbol()).chord for name in names])[latest]
     heard, keys = crf.label(*chroma_and_bass(notes_of(piece), grid), grid.pulse)
     return planned[latest >= 0], heard[latest >= 0], keys[latest >= 0]
 

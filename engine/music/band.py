@@ -47,6 +47,8 @@ BAND = np.dtype(
         ("pitch", "u1", (PITCHED, SLOTS, VOICES)),  # 0 is no note
         ("ring", "u1", (PITCHED, SLOTS)),  # how far the notes sound past the next onset
         ("feel", "i1", (len(PARTS), SLOTS)),  # how far off its slot the onset lies
+        ("extension", "u1"),  # with `slash`, what the user's chord has beyond `chord`; see symbols.py
+        ("slash", "u1"),
     ]
 )
 SHORTEST = 0.2

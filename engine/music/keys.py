@@ -7,7 +7,7 @@ from hcdmg.engine.music.grid import SLOTS, Grid
 from hcdmg.engine.music.notes import Array, ends, sustained
 
 KEYS = 24
-KEY_NAMES = tuple(tonic + mode for mode in ("", "m") for tonic in chords.NOTE_NAMES)
+KEY_NAMES = (*chords.NOTE_NAMES, "Cm", "C#m", "Dm", "Ebm", "Em", "Fm", "F#m", "Gm", "G#m", "Am", "Bbm", "Bm")
 # How much a melody uses each degree of a major scale or of its relative minor. No two are equal, so ties are rare.
 SCALE_PROFILE = np.array([5.03, 0.11, 4.41, 0.37, 4.87, 3.13, 0.29, 4.59, 0.53, 4.21, 0.61, 2.83], np.float32)
 _PROFILES = np.array([np.roll(SCALE_PROFILE, tonic) for tonic in range(12)])
@@ -16,6 +16,11 @@ _PROFILES = np.array([np.roll(SCALE_PROFILE, tonic) for tonic in range(12)])
 def scale_of(key: int | Array) -> Array:
     """The tonic of the major key that shares this key's notes."""
     return np.asarray((key + 3 * (key // 12)) % 12)
+
+
+def scale_tones(scale: int) -> Array:
+    """Whether each pitch class is in the major scale on this tonic."""
+    return np.asarray(_PROFILES[scale] > 1)
 
 
 def estimate_scale(histogram: Array) -> Array:

@@ -1,24 +1,27 @@
-"""Reading and writing Standard MIDI Files."""
+"""Reading and writing Standard MIDI Files as pieces."""
 
-import re
-from dataclasses import replace
+import math
+from collections.abc import Sequence
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import symusic
 
 from hcdmg.engine.errors import UserError
+from hcdmg.engine.music import events
+from hcdmg.engine.music.channels import CHANNELS, DRUM_CHANNEL
+from hcdmg.engine.music.events import Chunk, Meta, in_time, make_messages, read_chunks, write_chunks
 from hcdmg.engine.music.grid import Metre
-from hcdmg.engine.music.notes import Array, ends, in_order, make_notes
-from hcdmg.engine.music.piece import DEFAULT_TEMPO, LONGEST_PIECE, Piece, Track
+from hcdmg.engine.music.notes import Array, ends
+from hcdmg.engine.music.piece import DEFAULT_TEMPO, LONGEST_PIECE, KeySignature, Piece, Track
+from hcdmg.engine.music.tracks import read_tracks
 
 SUFFIXES = (".mid", ".midi", ".kar", ".rmi")
 LARGEST_FILE = 16 * 2**20  # bytes
-HEADER_SIZE = 14
-EXPRESSION = {"controls": symusic.ControlChange, "pitch_bends": symusic.PitchBend}
-TOO_LONG = f"is longer than the limit of {LONGEST_PIECE:,} quarter notes"
-_LONG_NUMBER = re.compile(rb"[\x80-\xff]{3}")
+MOST_CHUNKS = 1024
+PATTERNS = 2  # the type of file whose chunks follow one another
+TEXTS = (events.TEXT, events.COPYRIGHT, events.MARKER, events.CUE)
 
 
 def read_midi(path: Path) -> Piece:
@@ -33,146 +36,102 @@ def read_midi(path: Path) -> Piece:
 
 
 def parse_midi(content: bytes) -> Piece:
-    header, chunks = _split(content)
-    if any(map(_overflows, chunks)):
-        raise UserError(TOO_LONG)
-    try:
-        score = symusic.Score.from_midi(header + b"".join(chunks), sanitize_data=True)
-    except (RuntimeError, ValueError, OverflowError) as error:
-        raise UserError("is damaged: a track holds bytes that are not MIDI events") from error
-    ticks = score.ticks_per_quarter
-    tracks = [_track(track, ticks) for track in score.tracks if len(track.notes)]
-    metres = {
-        sign.time / ticks: Metre(sign.numerator, sign.denominator)
-        for sign in score.time_signatures
-        if sign.numerator and sign.denominator and 0.5 <= 4 * sign.numerator / sign.denominator <= 32
-    }
-    tempos = {tempo.time / ticks: tempo.qpm for tempo in score.tempos if tempo.mspq > 0}
+    file_type, resolution, chunks = read_chunks(content)
+    if len(chunks) > MOST_CHUNKS:
+        raise UserError(f"has more than the limit of {MOST_CHUNKS:,} tracks")
+    if file_type == PATTERNS:
+        chunks = [_one_after_another(chunks)]
+    metas = [meta for chunk in chunks for meta in chunk.metas]
     piece = Piece(
-        _rejoined(tracks),
-        _changes({0.0: Metre()} | metres),
-        _changes({0.0: DEFAULT_TEMPO} | tempos),
-        resolution=ticks,
+        read_tracks(chunks),
+        _changes({0.0: Metre()} | _metres(metas)),
+        _changes({0.0: DEFAULT_TEMPO} | _tempos(metas)),
+        resolution=resolution,
+        key_signatures=_changes(_key_signatures(metas)),
+        lyrics=max((chunk.of_kind(events.LYRIC) for chunk in chunks), key=len, default=[]),
+        texts=[meta for meta in metas if meta.kind in TEXTS],
     )
     if piece.end > LONGEST_PIECE:
-        raise UserError(TOO_LONG)
+        raise UserError(f"is longer than the limit of {LONGEST_PIECE:,} quarter notes")
     return piece
 
 
-def _overflows(chunk: bytes) -> bool:
-    """Whether a track's ticks pass 2^31, which symusic would silently misread. Few tracks need the walk."""
-    position, ticks, status = 8, 0, 0
-    if not _LONG_NUMBER.search(chunk):
-        return False
-    while ticks < 2**31 and position < len(chunk) - 2:
-        delta, position = _number(chunk, position)
-        ticks += delta
-        event = chunk[position] if position < len(chunk) else 0
-        position += event > 127
-        if event >= 0xF0:
-            length, position = _number(chunk, position + (event == 0xFF))
-            position += length
-        else:
-            status = event if event > 127 else status
-            position += 1 if 0xC0 <= status < 0xE0 else 2
-    return ticks >= 2**31
+def _one_after_another(patterns: Sequence[Chunk]) -> Chunk:
+    """Each pattern begins on the bar line after the last note of the one before."""
+    start, messages = 0.0, []
+    metas: list[Meta] = []
+    for pattern in patterns:
+        metas += [meta._replace(time=meta.time + start) for meta in pattern.metas]
+        messages.append(own := pattern.messages.copy())
+        own["time"] += start
+        since, metre = max(({0.0: Metre()} | _metres(metas)).items())
+        end = own["time"][own["kind"] <= events.NOTE_ON].max(initial=start)
+        start = since + math.ceil((end - since) / metre.quarters - 0.02) * metre.quarters
+    return Chunk(in_time(*messages), metas)
 
 
-def _number(chunk: bytes, position: int) -> tuple[int, int]:
-    value = 0
-    for length, byte in enumerate(chunk[position : position + 12], 1):
-        value = value << 7 | byte & 127
-        if byte < 128:
-            return value, position + length
-    return value, len(chunk)
+def _metres(metas: Sequence[Meta]) -> dict[float, Metre]:
+    signs = [(time, data[0], 2 ** data[1]) for time, kind, data in metas if kind == events.METRE and len(data) > 1]
+    return {time: Metre(upper, lower) for time, upper, lower in signs if 0.5 <= 4 * upper / lower <= 32}
 
 
-def _split(content: bytes) -> tuple[bytes, list[bytes]]:
-    """The header and the track chunks, without a RIFF wrapper, foreign chunks or padding."""
-    start = content.find(b"MThd", 0, 1024)
-    if start < 0:
-        raise UserError("is not a MIDI file" if content else "is empty")
-    header = content[start : start + HEADER_SIZE]
-    if len(header) < HEADER_SIZE:
-        raise UserError("is cut short")
-    if header[12] & 0x80:
-        raise UserError("is timed in SMPTE frames; export it in bars and beats")
-    if header[12:] == b"\0\0":
-        raise UserError("is damaged: its resolution is 0")
-    chunks: list[bytes] = []
-    position = start + HEADER_SIZE
-    while len(chunks) < int.from_bytes(header[10:12]) and (position := content.find(b"MTrk", position)) >= 0:
-        end = position + 8 + int.from_bytes(content[position + 4 : position + 8])
-        if end > len(content):
-            break
-        chunks.append(content[position:end])
-        position = end
-    if len(chunks) < int.from_bytes(header[10:12]):
-        raise UserError("is cut short")
-    return b"MThd\0\0\0\6" + header[8:], chunks
+def _tempos(metas: Sequence[Meta]) -> dict[float, float]:
+    periods = [(time, int.from_bytes(data[:3])) for time, kind, data in metas if kind == events.TEMPO]
+    return {time: 60e6 / microseconds for time, microseconds in periods if microseconds}
 
 
-def _changes(events: dict[float, Any]) -> list[tuple[float, Any]]:
-    ordered = sorted(event for event in events.items() if event[0] >= 0)
+def _key_signatures(metas: Sequence[Meta]) -> dict[float, KeySignature]:
+    signs = [
+        (time, int.from_bytes(data[:1], signed=True), data[1])
+        for time, kind, data in metas
+        if kind == events.KEY_SIGNATURE and len(data) > 1
+    ]
+    return {time: KeySignature(sharps, bool(minor)) for time, sharps, minor in signs if abs(sharps) <= 7 and minor <= 1}
+
+
+def _changes(timed: dict[float, Any]) -> list[tuple[float, Any]]:
+    ordered = sorted(timed.items())
     return [event for index, event in enumerate(ordered) if index == 0 or event[1] != ordered[index - 1][1]]
-
-
-def _track(track: Any, ticks: int) -> Track:
-    table = track.notes.numpy()
-    notes = make_notes(table["time"] / ticks, table["duration"] / ticks, table["pitch"], table["velocity"])
-    if len(track.pedals) and not track.is_drum:
-        pedals = track.pedals.numpy()
-        order = np.argsort(pedals["time"])
-        down, up = pedals["time"][order] / ticks, (pedals["time"] + pedals["duration"])[order] / ticks
-        latest = np.searchsorted(down, ends(notes)) - 1
-        notes["pedal"] = np.where(latest >= 0, up[latest] - ends(notes), 0).clip(0, 16)
-    events = {kind: getattr(track, kind).numpy() for kind in EXPRESSION if len(getattr(track, kind))}
-    expression = {kind: columns | {"time": columns["time"] / ticks} for kind, columns in events.items()}
-    return Track(track.name.replace("\0", "").strip(), in_order(notes), track.program, track.is_drum, expression)
-
-
-def _rejoined(tracks: list[Track]) -> list[Track]:
-    """symusic splits a track at each Program Change; join neighbours of one name that never play together."""
-    joined: list[Track] = []
-    for track in tracks:
-        last = joined[-1] if joined else None
-        if last and (last.name, last.is_drum) == (track.name, track.is_drum) and _take_turns(last.notes, track.notes):
-            main = max(last, track, key=lambda candidate: len(candidate.notes))
-            notes = in_order(np.concatenate([last.notes, track.notes]))
-            joined[-1] = replace(main, notes=notes)
-        else:
-            joined.append(track)
-    return joined
-
-
-def _take_turns(one: Array, other: Array) -> bool:
-    return not np.isin(one["start"] // 2, other["start"] // 2).sum() > 0.02 * min(len(one), len(other))
 
 
 def dump_midi(piece: Piece) -> bytes:
     """A type 1 file. Drums are on channel 10, and the other tracks on 1, 2, 3... in their order."""
-    ticks = piece.resolution
-    score = symusic.Score(ticks)
-    for time, metre in piece.metres:
-        score.time_signatures.append(symusic.TimeSignature(round(time * ticks), metre.numerator, metre.denominator))
-    for time, tempo in piece.tempos:
-        score.tempos.append(symusic.Tempo(round(time * ticks), mspq=round(60e6 / tempo)))
-    for time, text in piece.markers:
-        score.markers.append(symusic.TextMeta(round(time * ticks), text))
-    # symusic takes the channel from the track's position, so drums go last and are moved back afterwards.
-    order = sorted(range(len(piece.tracks)), key=lambda index: piece.tracks[index].is_drum)
-    for track in (piece.tracks[index] for index in order):
-        notes = track.notes
-        first = np.round(notes["start"] * ticks).astype(np.int32)
-        length = np.maximum(np.round(ends(notes) * ticks).astype(np.int32) - first, 1)
-        written = symusic.Track(track.name, track.program, track.is_drum)
-        written.notes = symusic.Note.from_numpy(
-            first, length, notes["pitch"].astype(np.int8), notes["velocity"].astype(np.int8)
-        )
-        for kind, columns in track.expression.items():
-            inside = {name: column[columns["time"] <= LONGEST_PIECE] for name, column in columns.items()}
-            inside["time"] = np.round(inside["time"] * ticks).astype(np.int32)
-            setattr(written, kind, EXPRESSION[kind].from_numpy(**inside))
-        score.tracks.append(written)
-    header, chunks = _split(score.dumps_midi())
-    return header + b"".join(chunks[order.index(index)] for index in range(len(order)))
+    pitched, chunks = cycle(channel for channel in range(CHANNELS) if channel != DRUM_CHANNEL), []
+    for index, track in enumerate(piece.tracks):
+        messages = _messages(track, piece.resolution)
+        messages["channel"] = DRUM_CHANNEL if track.is_drum else next(pitched)
+        metas = [Meta(0, events.TRACK_NAME, track.name.encode()), *([] if index else _conductor(piece))]
+        kept = [meta for meta in metas if meta.time <= LONGEST_PIECE]
+        chunks.append(Chunk(messages[(messages["time"] <= LONGEST_PIECE) | (messages["kind"] <= events.NOTE_ON)], kept))
+    return write_chunks(chunks, piece.resolution)
+
+
+def _conductor(piece: Piece) -> list[Meta]:
+    """All that belongs to no one track."""
+    return [
+        *(
+            Meta(time, events.METRE, bytes((metre.numerator, metre.denominator.bit_length() - 1, 24, 8)))
+            for time, metre in piece.metres
+        ),
+        *(Meta(time, events.TEMPO, round(60e6 / tempo).to_bytes(3)) for time, tempo in piece.tempos),
+        *(Meta(time, events.KEY_SIGNATURE, bytes((key.sharps % 256, key.minor))) for time, key in piece.key_signatures),
+        *piece.texts,
+        *(Meta(time, events.MARKER, name.encode()) for time, name in piece.markers),
+        *piece.lyrics,
+    ]
+
+
+def _messages(track: Track, resolution: int) -> Array:
+    """In the order that they must have within one tick."""
+    notes, expression = track.notes, track.expression
+    first = np.round(notes["start"] * resolution)
+    last = np.maximum(np.round(ends(notes) * resolution), first + 1)
+    own_program = (expression["kind"] == events.PROGRAM) & (expression["time"] <= notes["start"].min(initial=np.inf))
+    return np.concatenate(
+        [
+            make_messages(last / resolution, events.NOTE_OFF, notes["pitch"]),
+            make_messages([] if own_program.any() else [0], events.PROGRAM, 0, track.program),
+            expression,
+            make_messages(first / resolution, events.NOTE_ON, notes["pitch"], notes["velocity"]),
+        ]
+    )

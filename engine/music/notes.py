@@ -59,6 +59,11 @@ def firsts(sorted_values: Array) -> Array:
     return np.flatnonzero(np.diff(sorted_values, prepend=sorted_values[:1] - 1))
 
 
+def polyphony(notes: Array) -> float:
+    """Notes an onset."""
+    return len(notes) / max(len(np.unique(np.round(notes["start"] / EARLY))), 1)
+
+
 def mean(values: Array | np.generic) -> float:
     """The mean, or 0 of nothing."""
     return float(values.sum() / values.size) if values.size else 0.0

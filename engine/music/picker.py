@@ -23,6 +23,10 @@ def named_melodies(tracks: Sequence[Track]) -> list[int]:
     return []
 
 
+def is_called_melody(track: Track) -> bool:
+    return bool(_MELODY.search(track.name.lower()))
+
+
 def track_features(tracks: Sequence[Track]) -> Array:
     """Plain figures for each pitched track, as they are and against the file's other tracks."""
     figures = np.array([_figures(track.notes) for track in tracks], np.float32)
@@ -70,13 +74,16 @@ class MelodyPicker:
     def from_tables(cls, tables: Mapping[str, Array]) -> "MelodyPicker":
         return cls(*(tables[f"picker.{name}"] for name in cls.__dataclass_fields__))
 
+    def scores(self, pitched: Sequence[Track]) -> Array:
+        """The log odds that each track is the melody, from its notes and its program."""
+        return np.asarray(np.maximum(track_features(pitched) @ self.hidden + self.bias, 0) @ self.output)
+
     def pick(self, tracks: Sequence[Track]) -> tuple[int, float]:
         """The melody's index and how sure that is. At least one track must be pitched."""
         pitched = [index for index, track in enumerate(tracks) if not track.is_drum]
         candidates = named_melodies(tracks) or pitched
         if len(candidates) == 1:
             return candidates[0], 1.0
-        features = track_features([tracks[index] for index in pitched])[np.isin(pitched, candidates)]
-        scores = np.maximum(features @ self.hidden + self.bias, 0) @ self.output
+        scores = self.scores([tracks[index] for index in pitched])[np.isin(pitched, candidates)]
         chances = np.exp(scores - scores.max())
         return candidates[int(scores.argmax())], float(chances.max() / chances.sum())

@@ -1,15 +1,21 @@
 """A piece of music as a MIDI file holds it. Times are in quarter notes."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
+from hcdmg.engine.music.events import Meta, make_messages
 from hcdmg.engine.music.grid import Grid, Metre
 from hcdmg.engine.music.notes import Array, ends
 
 DEFAULT_TEMPO = 120.0
 LONGEST_PIECE = 40_000  # quarter notes: 10,000 bars of 4/4
+
+
+class KeySignature(NamedTuple):
+    sharps: int  # negative for flats
+    minor: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,8 +24,9 @@ class Track:
     notes: Array
     program: int = 0
     is_drum: bool = False
-    # Controller changes and pitch bends, as columns by symusic's names, only so that a melody keeps them.
-    expression: Mapping[str, Mapping[str, Array]] = field(default_factory=dict)
+    expression: Array = field(default_factory=make_messages)  # controllers, bends, pressure and program changes
+    lyrics: list[Meta] = field(default_factory=list)
+    channel: int = 0  # in the file that it was read from
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +34,12 @@ class Piece:
     tracks: list[Track]
     metres: list[tuple[float, Metre]] = field(default_factory=lambda: [(0.0, Metre())])
     tempos: list[tuple[float, float]] = field(default_factory=lambda: [(0.0, DEFAULT_TEMPO)])
-    markers: list[tuple[float, str]] = field(default_factory=list)
+    markers: list[tuple[float, str]] = field(default_factory=list)  # the band's chords
     resolution: int = 480  # ticks a quarter note
+    key_signatures: list[tuple[float, KeySignature]] = field(default_factory=list)
+    # A file does not say how its text is encoded, so these keep their bytes.
+    lyrics: list[Meta] = field(default_factory=list)
+    texts: list[Meta] = field(default_factory=list)  # the file's own markers, cues, karaoke words and copyright
 
     @property
     def end(self) -> float:

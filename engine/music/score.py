@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hcdmg.engine.music import chords
 from hcdmg.engine.music.band import PARTS, part_notes
 from hcdmg.engine.music.grid import SLOT_TIMES, SLOTS, Grid
-from hcdmg.engine.music.notes import Array, firsts
+from hcdmg.engine.music.notes import Array
 from hcdmg.engine.music.piece import Track
+from hcdmg.engine.music.signatures import Signatures, implied_sharps
+from hcdmg.engine.music.symbols import Symbol, symbol_changes, symbols_of
+from hcdmg.engine.music.voicing import voiced
 
 EARLIEST = 0.11  # no note is played this far before its slot, so it parts one beat's notes from the next's
 TRIPLETS_FROM = 0.5  # with less swing the band plays straight rhythms late, and with more it plays triplets early
@@ -30,7 +32,7 @@ def band_notes(band: Array, grid: Grid, touch: Touch) -> list[Array]:
         offbeat = 2 / 3 if touch.swing >= TRIPLETS_FROM else 1 / 2
         moved = np.interp(SLOT_TIMES[0], [0, offbeat, 1], [0, 1 / 2 + touch.swing / 6, 1]) - SLOT_TIMES[0]
         times = times + np.append(np.tile(moved, len(grid)) * np.repeat(~grid.pulse["compound"], SLOTS), 0)
-    return [part_notes(band, part, grid, touch.humanize, times) for part in range(len(PARTS))]
+    return [voiced(part_notes(band, part, grid, touch.humanize, times), part, band, grid) for part in range(len(PARTS))]
 
 
 def mixed(parts: list[Array], levels: Sequence[float]) -> list[Array]:
@@ -44,9 +46,12 @@ def band_tracks(parts: list[Array], programs: tuple[int, ...]) -> list[Track]:
     return [Track(name.title(), parts[part], (0, *programs)[part], part == 0) for part, name in enumerate(PARTS)]
 
 
-def chord_markers(progression: Array, grid: Grid) -> list[tuple[float, str]]:
-    beats = firsts(progression.astype(int))
-    beats = beats[progression[beats] >= 0]
-    return [
-        (time, chords.NAMES[chord]) for time, chord in zip(grid.edges[beats].tolist(), progression[beats], strict=True)
-    ]
+def chord_markers(rows: Array, grid: Grid, signatures: Signatures = ()) -> list[tuple[float, str]]:
+    """`rows` hold a symbol for each beat. They are spelled for `signatures`, else for the key that they imply."""
+    symbols = symbols_of(rows)
+    beats = np.flatnonzero(symbol_changes(symbols) & (symbols["chord"] >= 0))
+    times, sharps = grid.edges[beats], np.array(implied_sharps(symbols["chord"], beats), int)
+    for start, signature in signatures:
+        sharps[times >= start - EARLIEST] = signature.sharps
+    names = (Symbol(*symbol).name(own) for symbol, own in zip(symbols[beats].tolist(), sharps.tolist(), strict=True))
+    return list(zip(times.tolist(), names, strict=True))

@@ -21,13 +21,15 @@ from hcdmg.engine.music.melody import encode_melody
 from hcdmg.engine.music.midifile import dump_midi, read_midi
 from hcdmg.engine.music.notes import EARLY, Array, ends, in_order, make_notes
 from hcdmg.engine.music.piece import LONGEST_PIECE, Piece, Track
-from hcdmg.engine.music.score import band_notes, chord_markers
+from hcdmg.engine.music.score import band_notes
+from hcdmg.engine.music.symbols import extend_chords
 from hcdmg.engine.runtime.composer import Composer
 from hcdmg.engine.runtime.devices import DEVICES, cuda_obstacle
 from hcdmg.engine.runtime.fallback import FallbackModel
 from hcdmg.engine.runtime.folder import DEFAULT_MODEL, Model
-from hcdmg.engine.runtime.request import Request
+from hcdmg.engine.runtime.request import Request, TrackNames
 from hcdmg.engine.runtime.sound import Sounds
+from hcdmg.engine.stamp import stamped
 from hcdmg.presets import CONTROLS, Settings
 
 Source = Piece | str | PathLike[str] | Sequence[Sequence[float]] | None
@@ -80,7 +82,7 @@ class Arranger:
         if isinstance(source, str | PathLike) and Path(target).exists() and Path(target).samefile(source):
             raise UserError(f"{target} is the input, and is never written over")
         piece = self.arrange(source, **options)
-        write_whole(Path(target), dump_midi(piece))
+        write_whole(Path(target), stamped(dump_midi(piece)))
         return piece
 
     def arrange(
@@ -88,7 +90,7 @@ class Arranger:
         source: Source = None,
         settings: Settings | None = None,
         *,
-        track: str | int | None = None,
+        track: TrackNames = None,
         chord_track: str | int | None = None,
         bars: int | None = None,
         loop: bool = False,
@@ -101,12 +103,12 @@ class Arranger:
         `controls` are fields of `Settings`, such as style, prompt, seed and density.
         """
         request = self.request(source, track, chord_track, tempo, metre, empty=bool(bars or chord_track))
-        return self.fulfil(request, replace(settings or Settings(), **controls), bars, loop)
+        return self.fulfil(request, request.in_its_key(replace(settings or Settings(), **controls)), bars, loop)
 
     def request(
         self,
         source: Source,
-        track: str | int | None = None,
+        track: TrackNames = None,
         chord_track: str | int | None = None,
         tempo: float | None = None,
         metre: str | None = None,
@@ -134,9 +136,10 @@ class Arranger:
         band = silence(len(grid))
         for _ in composer.windows(band, np.ones((len(grid), HARMONY + 1), bool), request.user_chords(grid)):
             pass
+        extend_chords(band, request.user_symbols(grid))
         touch = composer.sound.touch
         return request.finished(
-            band_notes(band, grid, touch), touch.programs, chord_markers(band["chord"], grid), settings
+            band_notes(band, grid, touch), touch.programs, request.markers(band, grid, settings), settings
         )
 
     def composer(self, settings: Settings, identity: Identity, grid: Grid, melody: Array, cue: Array) -> Composer:

@@ -69,6 +69,8 @@ class Composer:
             taken = stale[:, HARMONY] & (user_chords >= 0)
             band["chord"][taken], stale[taken, HARMONY] = user_chords[taken], False
         sources = returns(self.melody, self.grid)
+        if user_chords is not None:  # a chord that the user gave belongs to its own bar
+            sources = np.where(user_chords[sources] >= 0, np.arange(len(band)), sources)
         last = 0
         while (todo := np.flatnonzero(stale[last:].any(1))).size:
             first = 0 if len(band) <= LONGEST_WINDOW else self._downbeat_before(last + int(todo[0]) - CONTEXT)
