@@ -131,6 +131,7 @@ C, AM, F, G7 = (60, 64, 67), (57, 60, 64), (53, 57, 60), (55, 59, 62, 65)
         (played(C, (64, 67, 72), step=2), "C C C/E C/E"),
         (played((43, *F), (42, *C), step=2), "F/G F/G C/F# C/F#"),
         (played(48, C, 43, C), "C C C C"),
+        (played(50, (66, 69, 74), step=2), "D D D D"),
         (played(48, C, 43, G7), "C C G7 G7"),
         (played(48, C, 45, C), "C C Am7 Am7"),
         (played((36, *C), (64, 67, 72), (67, 72, 76), C), "C C C C"),

@@ -79,6 +79,8 @@ BAD = {
     "longer than the limit": raw(events() + delta(2**28 - 1) + b"\x90\x3c\x40\x10\x80\x3c\x00"),
     "longer than the limit of": raw(events() + delta(14 * 10**16) + b"\x90\x3c\x40\x10\x80\x3c\x00"),
     "is damaged": raw(b"\0\x3c\x40"),
+    "limit of 1,024 tracks": raw(*[events(TUNE[:1])] * 1025),
+    "too many controller changes": raw(b"\0\xb0\1\1" * 30_000, *[events(TUNE[:1])] * 1000),
     "larger than the limit": CLEAN + bytes(17 * 2**20),
 }
 

@@ -93,6 +93,7 @@ WHOLE = {
     "GS drums": [track(CONGAS, "Melody", 10, extra=[exclusive("41 10 42 12 40 1a 15 02 0f")]), track(TUNE)],
     "XG drums": [track(CONGAS, "Melody", 2, extra=[XG_ON, control(0, 127, 2)]), track(TUNE)],
     "GS bank 127 is pitched": [track(TUNE, extra=[control(0, 127)]), *BACKING],
+    "a short bass on its channel": [track(TUNE), track([(p - 2, s, 0.25, v) for p, s, _, v in BASS[::2]], "Synth")],
     "a drone": [track([(74, beat, 1, 99) for beat in range(64)], "Voice", 1, program=73), track(TUNE)],
     "a choir": [track(moved(KEYS, 12), "Vocals", 1, program=52), track(TUNE, "Sax", program=65), BACKING[1]],
     "stabs": [track([(p + 12, s + 1.5, 0.25, 120) for p, s, *_ in KEYS], "Brass", 1, program=61), track(TUNE)],
@@ -195,8 +196,9 @@ ORNAMENTED = {
     ],
     "a switch in the rest": [*LATE, (24, 0, 4, 99)],
     "switches two octaves down": [*LATE, *((37 + bar % 2, 4 * bar, 0.5, 99) for bar in range(2, 18, 3))],
+    "high switches": [*LATE, *((103, 4 * bar, 0.25, 99) for bar in range(0, 18, 3))],
     "graces on the beat": list(on_the_beat(LATE)),
-    "two graces before it": [*LATE, *((p + 6 - n, s - n / 8, 0.125, 80) for p, s, *_ in BAR_OPENERS for n in (2, 1))],
+    "two graces before it": [*LATE, *((p // 12 * 12 + 1 + 2 * n, s - n / 8, 0.125, 80) for p, s, *_ in BAR_OPENERS for n in (2, 1))],
     "blips": [*LATE, *((pitch + 13, start + 0.25, 0.03125, 90) for pitch, start, *_ in BAR_OPENERS)],
     "brushed keys": [*LATE, *((pitch + 1, start, 0.25, 9) for pitch, start, *_ in BAR_OPENERS)],
 }
@@ -205,7 +207,7 @@ ORNAMENTED = {
 @pytest.mark.parametrize("name", ORNAMENTED)
 def test_ornaments_stay_in_the_output_and_are_not_harmonised(arrange, name):
     piece = arrange(track(ORNAMENTED[name]))
-    assert sorted(note[:2] for note in melody_of(piece)) == sorted(note[:2] for note in ORNAMENTED[name])
+    assert sorted(melody_of(piece)) == sorted(ORNAMENTED[name])
     assert strikes(piece) == strikes(arrange(track(LATE)))
 
 
@@ -249,7 +251,8 @@ def test_runs_staccato_and_low_tunes_are_no_ornaments():
     choose = random.Random(0)
     run_up = [*((60 + step, step / 8, 0.125, 90) for step in range(8)), (72, 1, 2, 90), (67, 3, 1, 90)]
     staccato = [(pitch, start, choose.choice((0.08, length)), velocity) for pitch, start, length, velocity in TUNE]
-    for notes in (run_up, staccato, moved(TUNE, -30)):
+    music_box = sorted([*moved(TUNE, 24), *moved(BASS, 12)], key=lambda note: (note[1], note[0]))
+    for notes in (run_up, staccato, moved(TUNE, -30), music_box):
         pitch, start, length, velocity = np.transpose(notes)
         assert principal_notes(make_notes(start, length, pitch, velocity))[COLUMNS].tolist() == notes
 

@@ -113,14 +113,17 @@ def _divide(strikes: list[Strike], scale: int) -> list[list[Strike]]:
 
 
 def _holds_a_change(span: Sequence[Strike]) -> bool:
-    """Whether two blocks differ. One hand that repeats the chord without the other's bass changes nothing."""
+    """Whether two blocks differ. A chord after its bass, or repeated without it, is no change."""
     first, *others = [strike for strike in span if strike.is_block] or span[:1]
     tones = _pitch_classes([first])
     for other in others:
         one_hand = len(other.pitches) < len(first.pitches) and other.pitches[0] > first.pitches[0] + 7
         new_bass = first is span[0] and (other.pitches[0] - first.pitches[0]) % 12
-        if not _pitch_classes([other]) <= tones if one_hand else new_bass or _pitch_classes([other]) != tones:
+        own = _pitch_classes([other])
+        completes = len(tones) < 3 <= len(own) and tones < own
+        if not completes and (not own <= tones if one_hand else new_bass or own != tones):
             return True
+        first, tones = (other, own) if completes else (first, tones)
     return False
 
 

@@ -8,6 +8,7 @@ import struct
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -140,6 +141,7 @@ def meta_bytes(kind: int, data: bytes = b"") -> bytes:
     return bytes((META, kind)) + _number_bytes(len(data)) + data
 
 
+@lru_cache(1024)
 def _number_bytes(number: int) -> bytes:
     digits = [number & 127]
     while number := number >> 7:

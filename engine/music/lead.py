@@ -9,7 +9,7 @@ import numpy as np
 from hcdmg.engine.music.events import TEXT
 from hcdmg.engine.music.joining import are_one_part
 from hcdmg.engine.music.notes import EARLY, Array, in_order, mean, polyphony
-from hcdmg.engine.music.ornaments import GHOST, LOW_SWITCHES, key_switches
+from hcdmg.engine.music.ornaments import LOW_SWITCHES, key_switches
 from hcdmg.engine.music.picker import MelodyPicker, is_called_melody, named_melodies
 from hcdmg.engine.music.piece import Piece, Track
 
@@ -21,8 +21,9 @@ FEWEST_SYLLABLES = 16
 MOSTLY = 0.7
 # A track takes turns with the melody only within these: bars, semitones, and log odds behind it.
 MOST_SHARED_BARS, FURTHEST_REGISTER, PARTNER_MARGIN = 0.25, 15, 3.0
-CONTENDERS = 3
+CONTENDERS, MOST_PARTNERS = 3, 16
 SURE, WORTH_NAMING = 0.8, 0.05
+_SWITCHES = re.compile(r"\bks\b|switch|artic")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,23 +34,20 @@ class Lead:
 
 def find_lead(piece: Piece, tracks: Sequence[Track], picker: MelodyPicker) -> Lead | None:
     """The melody among `tracks`, or None if they hold only drums and key switches."""
-    originals = {
-        replace(track, notes=notes): track
-        for track in tracks
-        if not track.is_drum and len(notes := track.notes[~key_switches(track.notes)])
-    }
-    pitched = [track for track in originals if not _only_switches_another(track, list(originals))]
-    heard = [track for track in pitched if np.ptp(track.notes["pitch"])] or pitched  # no drones
+    pitched = [track for track in tracks if not track.is_drum and not _only_switches(track)]
+    originals = {replace(track, notes=track.notes[~key_switches(track.notes)]): track for track in pitched}
+    heard = [track for track in originals if np.ptp(track.notes["pitch"])] or list(originals)  # no drones
     if len(heard) <= 1:
         return Lead([originals[heard[0]]], []) if heard else None
     odds = dict(zip(heard, picker.scores(heard) + _name_odds(heard), strict=True))
     played = _bars(np.concatenate([track.notes for track in heard]))
     syllables = _syllables(piece)
     parts: list[list[Track]] = []
-    for track in sorted(heard, key=lambda track: -odds[track]):
-        if not any(track in part for part in parts):
-            free = [other for other in heard if not any(other in part for part in parts)]
-            parts.append(_with_partners(track, free, odds, syllables) if len(parts) < CONTENDERS else [track])
+    free = sorted(heard, key=lambda track: -odds[track])
+    while free and len(parts) < CONTENDERS:
+        parts.append(part := _with_partners(free, odds, syllables))
+        free = [track for track in free if track not in part]
+    parts += [[track] for track in free]
     scores = np.array([odds[part[0]] + _tune_odds(_notes(part), played, syllables) for part in parts])
     chances = np.exp(scores - scores.max()) / np.exp(scores - scores.max()).sum()
     best, *others = np.argsort(-chances, kind="stable")[: CONTENDERS + 1].tolist()
@@ -60,21 +58,14 @@ def find_lead(piece: Piece, tracks: Sequence[Track], picker: MelodyPicker) -> Le
 
 def with_key_switches(melody: Track, others: Sequence[Track]) -> Track:
     """With the notes of any track that only switches the articulations of the melody's channel."""
-    switches = [
-        track for track in others if track.channel == melody.channel and not track.is_drum and _switches(track, melody)
-    ]
+    switches = [track for track in others if track.channel == melody.channel and _only_switches(track)]
     return replace(melody, notes=in_order(_notes([melody, *switches]))) if switches else melody
 
 
-def _only_switches_another(track: Track, tracks: Sequence[Track]) -> bool:
-    higher = [own for own in tracks if own.channel == track.channel and own.notes["pitch"].min() >= LOW_SWITCHES]
-    return track not in higher and any(_switches(track, melody) for melody in higher)
-
-
-def _switches(track: Track, melody: Track) -> bool:
-    """A bass may lie as low as key switches do, but it holds its notes."""
-    out_of_range = key_switches(_notes([track, melody]))[: len(track.notes)].all()
-    return bool(key_switches(track.notes).all() or (out_of_range and np.median(track.notes["length"]) <= GHOST))
+def _only_switches(track: Track) -> bool:
+    """A bass may lie as low as key switches do, so then only the name tells."""
+    is_named = _SWITCHES.search(track.name.lower()) and track.notes["pitch"].max() < LOW_SWITCHES
+    return not track.is_drum and bool(is_named or key_switches(track.notes).all())
 
 
 def _notes(tracks: Sequence[Track]) -> Array:
@@ -97,16 +88,17 @@ def _name_odds(tracks: Sequence[Track]) -> Array:
     return np.array([(bonus + SECOND_OF_NAME * (track not in named)) * (_stem(track) in stems) for track in tracks])
 
 
-def _with_partners(first: Track, tracks: Sequence[Track], odds: dict[Track, float], syllables: Array) -> list[Track]:
-    """`first`, and the tracks that play the rest of its part."""
+def _with_partners(tracks: Sequence[Track], odds: dict[Track, float], syllables: Array) -> list[Track]:
+    """The first of `tracks`, which are sorted by their odds, and those that play the rest of its part."""
+    first = tracks[0]
     alike = [track for track in tracks if (_stem(track), track.program) == (_stem(first), first.program)]
     spread = len(alike) > 1 and _stem(first) and are_one_part(alike) and not _doubles(alike[:1], alike[1:])
-    part = sorted(alike, key=lambda track: track is not first) if spread else [first]
+    part = alike if spread else [first]
     named = [tracks[index] for index in named_melodies(tracks)]
-    others = sorted((track for track in tracks if track not in part), key=lambda track: -odds[track])
+    others = [track for track in tracks if track not in part]
     bars = {track: _bars(track.notes) for track in tracks}
     is_sung = _coinciding(np.unique(first.notes["start"]), syllables) > MOSTLY
-    for track in others:
+    for track in others[:MOST_PARTNERS]:
         taken = _bars(_notes(part))
         distance = abs(mean(track.notes["pitch"]) - mean(first.notes["pitch"]))
         if mean(np.isin(bars[track], taken)) > MOST_SHARED_BARS or distance > FURTHEST_REGISTER:
@@ -120,8 +112,8 @@ def _with_partners(first: Track, tracks: Sequence[Track], odds: dict[Track, floa
         elif not beside:
             leads = is_section and polyphony(track.notes) < polyphony(first.notes) + 0.5
         else:
-            bar = max(odds[first] - PARTNER_MARGIN, *(odds[other] for other in beside))
-            leads = is_section and first not in named and odds[track] > bar
+            to_beat = max(odds[first] - PARTNER_MARGIN, *(odds[other] for other in beside))
+            leads = is_section and first not in named and odds[track] > to_beat
         if leads:
             part.append(track)
     return part

@@ -28,10 +28,10 @@ def key_switches(notes: Array) -> Array:
     used = np.unique(pitch[~found])
     for gap in np.flatnonzero(np.diff(used) > 12).tolist():
         below = pitch <= used[gap]
-        # A switch may come with every note, but not more often.
-        if used[gap] < LOW_SWITCHES and used[gap + 1] < HIGH_SWITCHES and below.mean() < 0.6:
+        # A switch may come with every note. A high part that is frequent or held is a tune over a left hand.
+        if used[gap] < LOW_SWITCHES and below.mean() < 0.6:
             found |= below
-        elif used[gap] < LOW_SWITCHES + 24 and used[gap + 1] >= HIGH_SWITCHES and below.mean() > 0.4:
+        elif used[gap + 1] >= HIGH_SWITCHES and below.mean() > 0.8 and notes["length"][~below].max() <= GHOST:
             found |= ~below
     return np.asarray(found)
 

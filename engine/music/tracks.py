@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from hcdmg.engine.errors import UserError
 from hcdmg.engine.music import channels
 from hcdmg.engine.music.events import CONTROL, LYRIC, NOTE_ON, PORT, PROGRAM, TRACK_NAME, Chunk, in_time
 from hcdmg.engine.music.joining import are_one_part, joined, rotate_channels
@@ -14,6 +15,7 @@ from hcdmg.engine.music.pairing import paired_notes, pedal_lengths
 from hcdmg.engine.music.piece import Track
 
 MOST_SHARED = 0.02  # of the notes of two tracks that take turns
+MOST_COPIES = 20_000_000  # each track gets its own of the messages that others send on its channel
 
 
 class Port:
@@ -23,6 +25,8 @@ class Port:
         every = in_time(*(chunk.messages[chunk.messages["kind"] > NOTE_ON] for chunk in chunks))
         self._programs = every[every["kind"] == PROGRAM]
         self._setup = in_time(*map(_on_silent_channels, chunks))
+        if len(self._setup) * len(chunks) > MOST_COPIES:
+            raise UserError("has too many controller changes that several tracks share")
         self._masters = channels.mpe_masters(every)
         self._drums = drums | dict.fromkeys(self._masters, False)
 
