@@ -198,7 +198,10 @@ ORNAMENTED = {
     "switches two octaves down": [*LATE, *((37 + bar % 2, 4 * bar, 0.5, 99) for bar in range(2, 18, 3))],
     "high switches": [*LATE, *((103, 4 * bar, 0.25, 99) for bar in range(0, 18, 3))],
     "graces on the beat": list(on_the_beat(LATE)),
-    "two graces before it": [*LATE, *((p // 12 * 12 + 1 + 2 * n, s - n / 8, 0.125, 80) for p, s, *_ in BAR_OPENERS for n in (2, 1))],
+    "two graces before it": [
+        *LATE,
+        *((p // 12 * 12 + 1 + 2 * n, s - n / 8, 0.125, 80) for p, s, *_ in BAR_OPENERS for n in (2, 1)),
+    ],
     "blips": [*LATE, *((pitch + 13, start + 0.25, 0.03125, 90) for pitch, start, *_ in BAR_OPENERS)],
     "brushed keys": [*LATE, *((pitch + 1, start, 0.25, 9) for pitch, start, *_ in BAR_OPENERS)],
 }
