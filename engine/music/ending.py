@@ -3,7 +3,7 @@
 import numpy as np
 
 from hcdmg.engine.music.band import PARTS
-from hcdmg.engine.music.chords import TONES
+from hcdmg.engine.music.chords import TONES, changes
 from hcdmg.engine.music.grid import SLOTS, Grid
 from hcdmg.engine.music.melody import melody_chroma
 from hcdmg.engine.music.notes import Array
@@ -17,11 +17,12 @@ def fits_tonic(melody: Array, keys: Array) -> bool:
     return bool(2 * (chroma * TONES[keys]).sum() >= chroma.sum())
 
 
-def closes_at_home(melody: Array, keys: Array, grid: Grid) -> bool:
+def closes_at_home(melody: Array, keys: Array, grid: Grid, user_chords: Array | None) -> bool:
     """Whether the last bar but one holds only the tune's last note, from its downbeat and on the tonic triad."""
     bar = slice(grid.first_beat(grid.bar[-1] - 1), grid.first_beat(grid.bar[-1]))
     on_downbeat = np.flatnonzero(melody["onset"])[-1:].tolist() == [bar.start * SLOTS]
-    return on_downbeat and bar.start > 0 and fits_tonic(melody[bar], keys[bar])
+    one_chord = user_chords is None or not changes(user_chords[bar]).any()
+    return on_downbeat and one_chord and bar.start > 0 and fits_tonic(melody[bar], keys[bar])
 
 
 def land_on_root(band: Array, beats: Array) -> None:

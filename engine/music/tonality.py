@@ -28,6 +28,7 @@ CLOSING_BEATS, CLOSING_WEIGHT = 4, 3.0
 
 # What a passage's chords are like, each a share: of beats, or for `motion` of bar lines and for `split` of other beats.
 IDIOM = ("sevenths", "motion", "split", "primary", "chromatic", "blue")
+BLUES_FROM = 0.3  # of `blue`: a dominant seventh on the tonic or the subdominant
 _DOMINANT_SEVENTH = np.equal(QUALITY, list(QUALITIES).index("7"))
 _BY_CHORD = {
     "sevenths": np.broadcast_to(HAS_SEVENTH, (KEYS, CHORDS)),
@@ -44,6 +45,12 @@ def keys_of(progression: Array, tune: Array) -> Array:
     pooled = np.add.reduceat(scores, np.arange(0, len(scores), BEATS_PER_KEY))
     path = viterbi(pooled, MODULATION_PRICE * (np.eye(KEYS)[None] - 1), np.zeros(len(pooled), int))
     return np.repeat(path, BEATS_PER_KEY)[: len(scores)]
+
+
+def blues_keys(keys: Array, tune: Array) -> Array:
+    """A blues sings the minor pentatonic over major chords. A tune that uses the minor sixth is truly in minor."""
+    sixth = tune[np.arange(len(keys)), (keys + 8) % 12].sum()
+    return keys % 12 if sixth < 0.01 * tune.sum() else keys
 
 
 def measure_idiom(progression: Array, keys: Array, pulse: Array) -> Array:

@@ -1,8 +1,9 @@
 """The engine's public face."""
 
+import logging
 import time
-import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -21,23 +22,33 @@ from hcdmg.engine.music.midifile import dump_midi, read_midi
 from hcdmg.engine.music.notes import EARLY, Array, ends, in_order, make_notes, mean
 from hcdmg.engine.music.outline import ENDING, mark_close, regular_outline
 from hcdmg.engine.music.piece import LONGEST_PIECE, Piece, Track
-from hcdmg.engine.music.score import band_notes, chord_markers
-from hcdmg.engine.music.tonality import keys_of
+from hcdmg.engine.music.score import band_notes
+from hcdmg.engine.music.symbols import extend_chords
+from hcdmg.engine.music.tonality import BLUES_FROM, IDIOM, blues_keys, keys_of
 from hcdmg.engine.runtime.composer import Composer
 from hcdmg.engine.runtime.devices import DEVICES, cuda_obstacle
+from hcdmg.engine.runtime.fallback import FallbackModel
 from hcdmg.engine.runtime.folder import DEFAULT_MODEL, Model
-from hcdmg.engine.runtime.request import Request
+from hcdmg.engine.runtime.request import Request, TrackNames
 from hcdmg.engine.runtime.sound import Sounds
+from hcdmg.engine.stamp import stamped
 from hcdmg.presets import CONTROLS, Settings
 
 Source = Piece | str | PathLike[str] | Sequence[Sequence[float]] | None
 OPEN_KEYS = (0, 21)  # with nothing to go by, C or A minor
+LOG = logging.getLogger("hcdmg")
 
 
 class Arranger:
     """Gives melodies a band of drums, bass, chords and pad. Load it once and use it for many."""
 
-    def __init__(self, model: str | PathLike[str] | Model | None = None, device: str = "auto") -> None:
+    def __init__(
+        self,
+        model: str | PathLike[str] | Model | None = None,
+        device: str = "auto",
+        report: Callable[[str], None] = LOG.warning,
+    ) -> None:
+        """`report` is told when `auto` gives up on CUDA."""
         if device not in DEVICES:
             raise UserError(f"device must be one of {', '.join(DEVICES)}, not {device!r}")
         if not isinstance(model, Model):
@@ -49,13 +60,13 @@ class Arranger:
         if device == "cuda":
             self.model.load("harmony")
         elif device == "auto" and not cuda_obstacle():
-            self._keep_the_faster(model.folder)
+            self._keep_the_faster(FallbackModel(model.folder, report))
 
     @property
     def device(self) -> str:
         return self.model.device
 
-    def _keep_the_faster(self, folder: Path) -> None:
+    def _keep_the_faster(self, cuda: Model) -> None:
         def seconds() -> float:
             self.arrange(bars=16)  # the first run also loads the graphs
             began = time.perf_counter()
@@ -63,18 +74,18 @@ class Arranger:
             return time.perf_counter() - began
 
         cpu, cpu_seconds = self.model, seconds()
-        try:
-            self.model = Model(folder, "cuda")
-            self.model = self.model if seconds() < cpu_seconds else cpu
-        except UserError:
-            self.model = cpu
+        self.model = cuda
+        with suppress(UserError):  # a model folder may lack the graphs for CUDA
+            if seconds() < cpu_seconds:
+                return
+        self.model = cpu
 
     def arrange_file(self, source: Source, target: str | PathLike[str], **options: Any) -> Piece:
         """`arrange`, and write the result as a MIDI file."""
         if isinstance(source, str | PathLike) and Path(target).exists() and Path(target).samefile(source):
             raise UserError(f"{target} is the input, and is never written over")
         piece = self.arrange(source, **options)
-        write_whole(Path(target), dump_midi(piece))
+        write_whole(Path(target), stamped(dump_midi(piece)))
         return piece
 
     def arrange(
@@ -82,7 +93,7 @@ class Arranger:
         source: Source = None,
         settings: Settings | None = None,
         *,
-        track: str | int | None = None,
+        track: TrackNames = None,
         chord_track: str | int | None = None,
         bars: int | None = None,
         loop: bool = False,
@@ -95,15 +106,15 @@ class Arranger:
         `controls` are fields of `Settings`, such as style, prompt, seed and density.
         """
         request = self.request(source, track, chord_track, tempo, metre, empty=bool(bars or chord_track))
-        settings = replace(settings or Settings(), **controls)
+        settings = request.in_its_key(replace(settings or Settings(), **controls))
         if notice := self.sounds.prepare(settings):
-            warnings.warn(notice, stacklevel=2)
+            LOG.warning(notice)
         return self.fulfil(request, settings, bars, loop)
 
     def request(
         self,
         source: Source,
-        track: str | int | None = None,
+        track: TrackNames = None,
         chord_track: str | int | None = None,
         tempo: float | None = None,
         metre: str | None = None,
@@ -124,7 +135,7 @@ class Arranger:
         melody, user_chords = encode_melody(request.melody.notes, grid), request.user_chords(grid)
         keys, certainty = self.keys(settings, grid, melody, user_chords, whole=not loop)
         # A tune that closes at home on a downbeat is ended with it. Otherwise the band ends in the next bar.
-        if bars is None and not loop and closes_at_home(melody, keys, grid):
+        if bars is None and not loop and closes_at_home(melody, keys, grid, user_chords):
             grid, ending = grid.cut(0, grid.first_beat(ending)), ending - 1
             melody, user_chords = melody[: len(grid)], request.user_chords(grid)
         identity = Identity.of(melody, grid, float(np.median(request.piece.tempo_at(grid.edges[:-1]))))
@@ -139,9 +150,10 @@ class Arranger:
         band = silence(len(grid))
         for _ in composer.windows(band, np.ones((len(grid), HARMONY + 1), bool), user_chords):
             pass
+        extend_chords(band, request.user_symbols(grid))
         touch = composer.sound.touch
         return request.finished(
-            band_notes(band, grid, touch), touch.programs, chord_markers(band["chord"], grid), settings
+            band_notes(band, grid, touch), touch.programs, request.markers(band, grid, settings), settings
         )
 
     def keys(
@@ -159,6 +171,8 @@ class Arranger:
 
     def composer(self, settings: Settings, identity: Identity, grid: Grid, melody: Array, outline: Array) -> Composer:
         sound = self.sounds.resolve(settings, identity, grid.pulse[len(grid) // 2])
+        if sound.idiom[IDIOM.index("blue")] > BLUES_FROM and settings.key is None:
+            outline["key"] = blues_keys(outline["key"], melody_chroma(melody))
         return Composer(self.model, settings, identity, sound, grid, melody, outline)
 
 

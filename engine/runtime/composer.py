@@ -106,6 +106,9 @@ class Composer:
             taken = stale[:, HARMONY] & (user_chords >= 0)
             band["chord"][taken], stale[taken, HARMONY] = user_chords[taken], False
         stale[closing, HARMONY] = False
+        sources = self._sources
+        if user_chords is not None:  # a chord that the user gave belongs to its own bar
+            sources = np.where(user_chords[sources] >= 0, np.arange(len(band)), sources)
         repeats, last = self._repeats(band, stale), 0
         while (todo := np.flatnonzero(stale[last:].any(1))).size:
             first = 0 if len(band) <= LONGEST_WINDOW else self._downbeat_before(last + int(todo[0]) - CONTEXT)
@@ -114,15 +117,15 @@ class Composer:
                 last = max(self._downbeat_before(first + LONGEST_WINDOW), first + LONGEST_WINDOW - 8)
             first += int(np.argmax((band["chord"][first:last] >= 0) | stale[first:last].any(1)))  # skip silence
             rows = slice(first, last)
-            self._harmonise(band, rows, stale[rows, HARMONY])
+            self._harmonise(band, rows, stale[rows, HARMONY], sources[rows])
             stale[rows, HARMONY] = False
             repeats.remember(rows)  # the chord that the last window's last bar leads to is known only now
             self._play(repeats, rows)
             stale[rows] = False
             yield rows
 
-    def _harmonise(self, band: Array, rows: slice, stale: Array) -> None:
-        progression, sources = band["chord"][rows], self._sources[rows]
+    def _harmonise(self, band: Array, rows: slice, stale: Array, sources: Array) -> None:
+        progression = band["chord"][rows]
         returning = stale & (sources < rows.start) & (band["chord"][sources] >= 0)
         progression[returning] = band["chord"][sources[returning]]
         if (open_beats := stale & ~returning).any():
