@@ -85,7 +85,7 @@ def _example(model: Cascade, name: str, bars: int) -> dict[str, Array]:
         arrays = blank_inputs(bars)[name]
         noise = random.standard_normal((1, 4 * bars, model.stages[name].denoiser.read_noisy.in_features), np.float32)
         # Few steps, and none near the end, where a rounding error may tip a choice.
-        times = {key: value[:2] for key, value in time_steps(6).items()}
+        times = {key: value[:2] for key, value in time_steps(12).items()}
         style = random.standard_normal(arrays["style"].shape, np.float32) / 20
         others = {"noise": noise, "given": noise > 1, "known": np.sign(noise), "style": style} | times
         by_beat = [key for key in ("beats", "outline", "groove") if key in arrays]

@@ -6,24 +6,18 @@ import sys
 import numpy as np
 import pytest
 from processes import run
-from tunes import moved, overlap, strikes, triads, tune
+from tunes import chords_of, moved, overlap, strikes, triads, tune
 
 from hcdmg.engine import Arranger, UserError
 from hcdmg.engine.music.chords import TONES, transposed
 from hcdmg.engine.music.grid import Metre
 from hcdmg.engine.music.notes import ends, in_order, make_notes
 from hcdmg.engine.music.piece import Piece, Track
-from hcdmg.engine.music.symbols import Symbol
 from hcdmg.engine.runtime.folder import DEFAULT_MODEL
 from hcdmg.presets import BUILT_IN, ControlError
 
 TUNE = tune(16)
 PITCHED = ("Bass", "Chords", "Pad")
-
-
-def chords_of(piece, beats):
-    times, names = zip(*piece.markers, strict=True)
-    return np.array([Symbol.parse(names[index]).chord for index in np.searchsorted(times, beats, side="right") - 1])
 
 
 def as_track(name, notes):

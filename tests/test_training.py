@@ -1,15 +1,18 @@
 """A tiny model, trained on songs that the test makes, exported and played."""
 
 import json
+import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from processes import free_port, run, wait_for
-from tunes import degrees, pitch_of, strikes, track, tune, write, write_song
+from safetensors.numpy import load_file
+from tunes import degrees, overlap, pitch_of, strikes, track, tune, write, write_song
 
 from hcdmg.engine import Arranger
 from hcdmg.engine.evaluation.eager import EagerModel
@@ -94,6 +97,33 @@ def test_two_processes_fine_tune_under_torchrun(corpus, trained, tmp_path):
     )
     assert first["rhythm"] == pytest.approx(before["rhythm"], rel=0.02)
     assert last["rhythm"] < first["rhythm"]
+
+
+def test_fine_tuning_teaches_the_songs_grooves_and_keeps_the_presets(corpus, tmp_path):
+    result = run("hcdmg-train", corpus, "--from", "default", "--out", tmp_path, "--steps", 1, "--batch", 64)
+    assert result.returncode == 0, result.stderr
+    tuned = Arranger(EagerModel(Checkpoint.load(tmp_path)))
+    theirs = {(12 * beat, "Drums", key) for beat in range(4) for key in (42, 38 if beat % 2 else 36)}
+
+    def draws_with_their_beat(**style):
+        return sum(strikes(tuned.arrange(tune(2), seed=seed, **style), 0, 4, ["Drums"]) == theirs for seed in range(12))
+
+    assert draws_with_their_beat() >= 6
+    assert draws_with_their_beat(style="jazz") == draws_with_their_beat(style="reggae") == 0
+
+
+def test_a_checkpoint_and_a_model_folder_of_format_1_open_whole_and_play(corpus, tmp_path):
+    """The fixture is a very small model that release 0.1.0 trained on songs like these, and exported."""
+    shutil.unpack_archive(Path(__file__).parent / "fixtures/format-1-model.tar.xz", old := tmp_path / "old")
+    stored, saved = load_file(old / "checkpoint.safetensors"), Checkpoint.load(old)
+    opened = {f"model.{name}": value.numpy() for name, value in saved.model.state_dict().items()} | saved.tables
+    assert all(np.array_equal(opened[name], stored[name]) for name in stored if "palette.order_" not in name)
+    from_folder, from_checkpoint = (
+        strikes(Arranger(model, "cpu").arrange(tune(8), humanize=0)) for model in (old, EagerModel(saved))
+    )
+    assert {part for _, part, _ in from_folder} >= {"Drums", "Bass", "Chords"}
+    assert overlap(from_folder, from_checkpoint) > 0.8
+    assert run("hcdmg-train", corpus, "--from", old, "--out", tmp_path / "on", "--steps", 2, *TINY).returncode == 0
 
 
 def test_a_passage_holds_its_song(arranger, tmp_path):

@@ -3,6 +3,9 @@
 import random
 
 import mido
+import numpy as np
+
+from hcdmg.engine.music.symbols import Symbol
 
 MAJOR = (0, 2, 4, 5, 7, 9, 11)
 RHYTHMS = ((1, 1, 1, 1), (1.5, 0.5, 2), (1, 0.5, 0.5, 2), (2, 1, 1), (0.5, 0.5, 1, 1, 1))
@@ -85,6 +88,11 @@ def strikes(piece, start=0, end=1e9, parts=("Drums", "Bass", "Chords", "Pad")):
         for note in piece.track(name).notes
         if start - 0.11 <= note["start"] < end - 0.11
     }
+
+
+def chords_of(piece, beats):
+    times, names = zip(*piece.markers, strict=True)
+    return np.array([Symbol.parse(names[index]).chord for index in np.searchsorted(times, beats, side="right") - 1])
 
 
 def overlap(one, other):

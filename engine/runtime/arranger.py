@@ -48,14 +48,14 @@ class Arranger:
         device: str = "auto",
         report: Callable[[str], None] = LOG.warning,
     ) -> None:
-        """`report` is told when `auto` gives up on CUDA."""
+        """`report` is told when `auto` gives up on CUDA, and of a prompt that is not understood."""
         if device not in DEVICES:
             raise UserError(f"device must be one of {', '.join(DEVICES)}, not {device!r}")
         if not isinstance(model, Model):
             model = Model(Path(model) if model else DEFAULT_MODEL, "cuda" if device == "cuda" else "cpu")
         else:
             device = model.device
-        self.model = model
+        self.model, self._report = model, report
         self.sounds = Sounds(self.model)
         if device == "cuda":
             self.model.load("harmony")
@@ -108,7 +108,7 @@ class Arranger:
         request = self.request(source, track, chord_track, tempo, metre, empty=bool(bars or chord_track))
         settings = request.in_its_key(replace(settings or Settings(), **controls))
         if notice := self.sounds.prepare(settings):
-            LOG.warning(notice)
+            self._report(notice)
         return self.fulfil(request, settings, bars, loop)
 
     def request(

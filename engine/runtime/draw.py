@@ -43,14 +43,16 @@ class Style:
     understood: bool = True
 
 
-def style_scores(palette: Palette, preset: Preset, embedding: Array, orders: Array | None) -> Array:
+def style_scores(palette: Palette, preset: Preset, embedding: Array, orders: Array | None, free: Preset) -> Array:
+    """The limits of the `free` preset only keep odd passages out, so they do not bind the songs of a fine-tuning."""
     traits, scores = palette.traits, palette.style_scores(embedding)
     scores -= MUDDLED_SWING * (np.abs(traits[:, TRAIT["swing"]] - SWUNG_FROM) < 0.22)
     if orders is not None:
         scores = scores + ORDER_STRENGTH * palette.standing @ orders + WHOLE_BAND * (traits[:, PRESENT] > 0.7).sum(1)
     for name, limits in preset.traits.items():
         values = traits[:, TRAIT[name]]
-        scores = scores - OUTSIDE_RANGE * np.abs(values - values.clip(*limits)) / SPREAD[TRAIT[name]]
+        bound = ~(palette.fine_tuned & (limits == free.traits.get(name)))
+        scores = scores - OUTSIDE_RANGE * bound * np.abs(values - values.clip(*limits)) / SPREAD[TRAIT[name]]
     for part, allowed in preset.instruments.items():
         scores = scores - OTHER_INSTRUMENT * ~np.isin(palette.programs[:, PARTS.index(part) - 1], allowed)
     return np.asarray(scores + FINE_TUNED_LEAD * palette.fine_tuned)

@@ -1,7 +1,8 @@
 """Reading a style in words: its genre, its instruments and its orders."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,8 +24,7 @@ ANY_PROMPT = {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class Reading:
+class Reading(NamedTuple):
     preset: Preset  # with the genre's and the words' limits
     orders: Array  # on each of the AXES
     refused: set[int]  # programs

@@ -14,7 +14,7 @@ from hcdmg.engine.music.groove import PLAIN, REST, copy_part
 from hcdmg.engine.music.grooveset import with_swing
 from hcdmg.engine.music.notes import Array
 from hcdmg.engine.music.score import TRIPLETS_FROM, Touch
-from hcdmg.engine.music.tonality import IDIOM
+from hcdmg.engine.music.tonality import BLUES_FROM, IDIOM
 from hcdmg.engine.music.traits import OF_PART, PRESENT, TRAIT, USUAL, of_parts
 from hcdmg.engine.runtime.draw import NO_ORDERS, PRESET_CHOICE, PROMPT_CHOICE, SWUNG_FROM, Draw, Style, style_scores
 from hcdmg.engine.runtime.encoder import text_encoder
@@ -27,7 +27,6 @@ KIT_RATES, RAREST_DRUM = [TRAIT[f"drums.{lane}"] for lane in LANE], 0.1
 IN_FILLS = np.isin(list(LANE), ("kick", "snare", "low_tom", "high_tom", "crash"))
 DENSITY_OCTAVES = 3.0  # from one end of a density fader to the other
 SWING, SEVENTHS = TRAIT["swing"], TRAIT["sevenths"]
-COLOUR = [IDIOM.index("sevenths"), IDIOM.index("blue")]
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +44,7 @@ class Sound:
         """A plain tune gets fewer sevenths, fewer notes outside the chord, and safer chords."""
         if not self.follows_melody:
             return self
-        idiom, plainness = self.idiom.copy(), min(richness, 1) ** 2
-        idiom[COLOUR] = np.minimum(idiom[COLOUR] * richness, 1)
+        idiom, plainness = np.minimum(self.idiom * richness, 1), min(richness, 1) ** 2
         return replace(self, idiom=idiom, colour=self.colour * plainness, adventure=self.adventure * plainness)
 
     def unused_drums(self, cue: Array) -> Array:
@@ -118,13 +116,16 @@ class Sounds:
             band.traits[SWING] = max(band.traits[SWING], 0.9) * (faders.swing >= TRIPLETS_FROM)
         grooves = self._grooves(band, liked, bool(pulse["compound"]))
         touch = Touch(tuple(band.programs.tolist()), faders.humanize, faders.swing)
-        idiom, colour = np.full(len(IDIOM), np.nan), float(self.palette.colour[band.row])
-        idiom[COLOUR[0]] = band.traits[SEVENTHS]
-        if style.preset.groove:
-            idiom[COLOUR[1]] = self.palette.idiom[band.row, COLOUR[1]]
-        return Sound(
-            embedding, band.traits, grooves, idiom, colour, not _asks_for_chords(style), touch, faders.adventure
-        )
+        idiom, colour = self._idiom(style, band), float(self.palette.colour[band.row])
+        follows_melody = not _asks_for_chords(style)
+        return Sound(embedding, band.traits, grooves, idiom, colour, follows_melody, touch, faders.adventure)
+
+    def _idiom(self, style: Style, band: Lineup) -> Array:
+        """A blues is known by its chords too, so it has those of the palette's blues. Others have their sevenths."""
+        blues = self.palette.idiom[:, IDIOM.index("blue")] > 2 * BLUES_FROM
+        if style.preset.groove == "blues" and blues.any():
+            return np.asarray(self.palette.idiom[blues].mean(0))
+        return np.where(np.array(IDIOM) == "sevenths", band.traits[SEVENTHS], np.nan)
 
     def _lineup(
         self, style: Style, settings: Settings, identity: Identity, pulse: Array, liked: Players | None
@@ -185,16 +186,13 @@ class Sounds:
         return grooves
 
     def _read_style(self, preset: Preset) -> Style:
+        embedding, free = self._embedding(preset.prompt), self.library.built_in["free"]
         if preset.traits or preset.groove:
-            embedding = self._embedding(preset.prompt)
-            return Style(
-                preset, embedding, style_scores(self.palette, preset, embedding, None), PRESET_CHOICE, NO_ORDERS
-            )
-        reading = read_prompt(preset, self.model.wishes, self.library)
-        embedding = self._embedding(preset.prompt)
-        scores = style_scores(self.palette, reading.preset, embedding, reading.orders)
-        refused = frozenset(reading.refused)
-        return Style(reading.preset, embedding, scores, PROMPT_CHOICE, reading.orders, refused, reading.understood)
+            scores = style_scores(self.palette, preset, embedding, None, free)
+            return Style(preset, embedding, scores, PRESET_CHOICE, NO_ORDERS)
+        preset, orders, refused, understood = read_prompt(preset, self.model.wishes, self.library)
+        scores = style_scores(self.palette, preset, embedding, orders, free)
+        return Style(preset, embedding, scores, PROMPT_CHOICE, orders, frozenset(refused), understood)
 
     def _embedding(self, prompt: str) -> Array:
         known = self.model.prompts.get(prompt)

@@ -13,6 +13,7 @@ from hcdmg.engine.music.groove import PLAIN
 from hcdmg.engine.music.inputs import PART_OF_BIT, Windows, groove_bits, likeliest_bits, split_bits, with_holds_struck
 from hcdmg.engine.music.melody import melody_chroma
 from hcdmg.engine.music.notes import Array
+from hcdmg.engine.music.tonality import IDIOM
 from hcdmg.engine.runtime import sampling
 from hcdmg.engine.runtime.folder import Model
 from hcdmg.engine.runtime.sampling import noise, time_steps
@@ -68,6 +69,7 @@ class Window:
         if self.model.uses_crf:
             fit = melody_chroma(self.melody) @ crf.pitch_class[:12]
             scores = sampling.STAGE_WEIGHT * scores + sampling.MELODY_WEIGHT * fit
+        scores = _with_sevenths(scores, ~given, self.sound.idiom[IDIOM.index("sevenths")])
         scores[given] = np.where(np.arange(chords.CHORDS) == progression[given, None], 0, -1e3)
         scores = np.where(given[:, None], scores, scores[sources])
         chosen = crf.progression(scores, self.outline["key"], self.pulse) if self.model.uses_crf else scores.argmax(1)
@@ -121,6 +123,13 @@ class Window:
         decoded = {name: rows[0] for name, rows in outputs.items()}
         played = detail.decode_detail(decoded, progression, bits, self.sound.traits, self.groove, self.sound.colour)
         copy_parts(band, played, todo)
+
+
+def _with_sevenths(scores: Array, open_beats: Array, share: float) -> Array:
+    """Raise the seventh chords until they lead on that share of the beats. Each alone is rarer than its triad."""
+    sevenths, triads = (scores[open_beats][:, kind].max(1) for kind in (chords.HAS_SEVENTH, ~chords.HAS_SEVENTH))
+    behind = np.quantile(triads - sevenths, share, method="lower")
+    return np.asarray(scores + chords.HAS_SEVENTH * np.clip(behind, 0, sampling.MOST_FOR_SEVENTHS))
 
 
 def _log_softmax(scores: Array) -> Array:

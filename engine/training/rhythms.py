@@ -8,7 +8,6 @@ import numpy as np
 from hcdmg.engine.music.band import LANE, LANES
 from hcdmg.engine.music.groove import LONGEST_BAR, PART_OF_ROW, REST
 from hcdmg.engine.music.notes import Array
-from hcdmg.engine.music.tonality import BLUES_FROM, IDIOM, measure_idiom
 from hcdmg.presets.library import GROOVES
 
 ON, E, TRIPLET, AND, SWUNG, A = range(6)  # the slots of a beat
@@ -204,8 +203,6 @@ def _find(passages: Array) -> Array:
     for strikes in (np.concatenate([band["hits"], band["velocity"]], 2) > 0, (groove["accent"] > 0) & playing):
         bar = _usual_bar(strikes, passages)
         found &= np.column_stack([SIGNS[name](bar) for name in GROOVES])
-    idiom = measure_idiom(band["chord"].astype(int), passages["outline"]["key"], pulse)
-    found[:, GROOVES.index("blues")] &= idiom[:, IDIOM.index("blue")] > BLUES_FROM
     return np.asarray(found)
 
 
