@@ -36,7 +36,9 @@ def train_and_export(arranger: Arranger, saved: Checkpoint, scratch: Path) -> di
     export(saved, scratch / "model")
     exporting = time.perf_counter() - began
     passages = screening(arranger, scratch)(160, 0)()
-    batches = Batches(passages, np.zeros((len(passages), STYLE_SIZE)), np.arange(len(passages)))
+    batches = Batches(
+        passages, np.zeros((len(passages), STYLE_SIZE)), np.arange(len(passages)), arranger.model.keyfinder
+    )
     schedule = Schedule(minutes=60, vae_alone=0)
     trainer = Trainer(Checkpoint(saved.model.train(), {}), batches, schedule, torch.device("cpu"))
     for _ in LENGTHS:

@@ -23,7 +23,7 @@ def melody_character(melody: Array) -> Array:
         moves & (interval >= low) & (interval <= high) for low, high in ((0, 0), (1, 1), (2, 2), (3, 5), (6, 99))
     ]
     notes = np.maximum(onset.sum((1, 2)), 1)
-    sounding = (pitch > 0).any(2)
+    sounding = pitch.max(2) > 0
     within = np.maximum.accumulate(sounding, 1) & np.maximum.accumulate(sounding[:, ::-1], 1)[:, ::-1]
     beats = np.maximum(within.sum(1), 1)
     shares = [count.reshape(len(melody), -1).sum(1) / notes for count in counts]

@@ -48,7 +48,7 @@ def starts_with_pickup(melody: Array, grid: Grid) -> bool:
 
 def groove_sections(sections: Array, sources: Array, heard: Array) -> Array:
     """Which of the band's two grooves each beat has. They take turns, but a melody that returns has its own back."""
-    grooves = sections.astype(int) % SECTIONS
+    grooves: Array = sections.astype(int) % SECTIONS
     edges = np.append(firsts(sections.astype(int)), len(sections))
     for first, last in pairwise(edges.tolist()):
         earlier = sources[first:last][sources[first:last] < first]

@@ -36,7 +36,7 @@ def key_evidence(melody: Array, pulse: Array) -> tuple[Array, Array, Array]:
 
     def shares(weights: Array, kinds: Array = classes, size: int = 12) -> Array:
         sums = np.bincount(window * size + kinds, weights, count * size).reshape(count, size)
-        return np.sqrt(sums / np.maximum(sums.sum(1, keepdims=True), 1e-6))
+        return np.asarray(np.sqrt(sums / np.maximum(sums.sum(1, keepdims=True), 1e-6)))
 
     late = (slot / np.bincount(window, slot * last, count).clip(1)[window]) ** 8
     weightings = np.minimum(lengths, 2), on_downbeat, gap >= LONG_GAP, late, np.roll(gap, 1) >= LONG_GAP, first, last

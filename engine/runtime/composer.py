@@ -87,11 +87,11 @@ class Composer:
             traits[TRAIT["sevenths"]] = sevenths
         bar_size = self._downbeats[1] if len(self._downbeats) > 1 else len(self.grid)
         offset = int((self.grid.bar[0] - self.identity.first_bar) * bar_size)
-        beats = (table[rows] for table in (self.melody, self.grid.pulse, self._outline, self._groove))
+        beats = self.melody[rows], self.grid.pulse[rows], self._outline[rows], self._groove[rows]
         key = int(self.outline["key"][rows][-1])
         richness = richness_of(self.model.richness, self.melody[rows], self.grid.pulse[rows], key)
         sound = replace(self.sound.for_melody(richness), traits=traits)
-        return Window(self.model, self.settings, self.identity, sound, *beats, first=offset + rows.start)
+        return Window(self.model, self.settings, self.identity, sound, *beats, offset + rows.start)
 
     def windows(self, band: Array, stale: Array, user_chords: Array | None = None) -> Iterator[slice]:
         """Write into `band` whatever `stale`, [beat, part or harmony], marks. The rest is kept and built upon.

@@ -25,9 +25,9 @@ WHOLE_BAND = 2.5  # and unless it asks otherwise, all four parts play
 FINE_TUNED_LEAD, FINE_TUNED_ODDS = 15.0, 3.0
 NO_ORDERS = np.zeros(len(AXES))
 # The traits that a groove decides. Density counts most, since a fader moves it.
-_IN_GROOVE = np.ones(len(TRAIT), np.float32)
-_IN_GROOVE[[index for name in ("loudness", "accent", "register") for index in of_parts(name)]] = 0
-_IN_GROOVE[of_parts("density")] = 8
+IN_GROOVE = np.ones(len(TRAIT), np.float32)
+IN_GROOVE[[index for name in ("present", "loudness", "accent", "register") for index in of_parts(name)]] = 0
+IN_GROOVE[of_parts("density")] = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +86,6 @@ class Draw:
     def nearest(self, traits: Array, part: int) -> int:
         """The row whose part is most as `traits` describe it."""
         own = np.append(np.flatnonzero(OF_PART[part]), TRAIT["swing"])
-        distance = ((self.palette.traits[:, own] - traits[own]) / SPREAD[own]) ** 2 @ _IN_GROOVE[own]
+        distance = ((self.palette.traits[:, own] - traits[own]) / SPREAD[own]) ** 2 @ IN_GROOVE[own]
         absent = self.palette.traits[:, PRESENT[part]] == 0
         return int((distance + 1e3 * ~self.allowed + 1e4 * absent).argmin())

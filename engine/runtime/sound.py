@@ -15,8 +15,17 @@ from hcdmg.engine.music.grooveset import with_swing
 from hcdmg.engine.music.notes import Array
 from hcdmg.engine.music.score import TRIPLETS_FROM, Touch
 from hcdmg.engine.music.tonality import BLUES_FROM, IDIOM
-from hcdmg.engine.music.traits import OF_PART, PRESENT, TRAIT, USUAL, of_parts
-from hcdmg.engine.runtime.draw import NO_ORDERS, PRESET_CHOICE, PROMPT_CHOICE, SWUNG_FROM, Draw, Style, style_scores
+from hcdmg.engine.music.traits import OF_PART, PRESENT, SPREAD, TRAIT, USUAL, of_parts
+from hcdmg.engine.runtime.draw import (
+    IN_GROOVE,
+    NO_ORDERS,
+    PRESET_CHOICE,
+    PROMPT_CHOICE,
+    SWUNG_FROM,
+    Draw,
+    Style,
+    style_scores,
+)
 from hcdmg.engine.runtime.encoder import text_encoder
 from hcdmg.engine.runtime.folder import Model
 from hcdmg.engine.runtime.like import Players, players_of
@@ -26,6 +35,7 @@ from hcdmg.presets import Library, Preset, Settings
 KIT_RATES, RAREST_DRUM = [TRAIT[f"drums.{lane}"] for lane in LANE], 0.1
 IN_FILLS = np.isin(list(LANE), ("kick", "snare", "low_tom", "high_tom", "crash"))
 DENSITY_OCTAVES = 3.0  # from one end of a density fader to the other
+NOTICEABLE = 0.75  # spreads of a trait
 SWING, SEVENTHS = TRAIT["swing"], TRAIT["sevenths"]
 
 
@@ -64,9 +74,10 @@ class Lineup:
     programs: Array
     rows: list[int]
 
-    def change(self, traits: Array) -> None:
-        """Take these traits, and for each part that they change, the nearest groove that somebody played."""
-        for part in np.flatnonzero((OF_PART & (traits != self.traits)).any(1) & (traits[PRESENT] > 0)).tolist():
+    def change(self, traits: Array, least: float = 0) -> None:
+        """Take these traits. A part whose groove they move by over `least` spreads gets the nearest that was played."""
+        moved = (np.abs(traits - self.traits) > least * SPREAD) & (IN_GROOVE > 0)
+        for part in np.flatnonzero((OF_PART & moved).any(1) & (traits[PRESENT] > 0)).tolist():
             self.rows[part] = self.draw.nearest(traits, part)
         self.traits = traits
 
@@ -141,8 +152,10 @@ class Sounds:
                 unlike += 100 * (palette.traits[:, PRESENT[part]] < max(wanted - 0.2, 0.1))
                 band.rows[part] = other = draw.row((*seed, part, own.rerolls), unlike)
                 band.traits = np.where(OF_PART[part], palette.traits[other], band.traits)
+        limited = band.traits.copy()
         for name, limits in preset.traits.items():
-            band.traits[TRAIT[name]] = np.clip(band.traits[TRAIT[name]], *limits)
+            limited[TRAIT[name]] = np.clip(limited[TRAIT[name]], *limits)
+        band.change(limited, NOTICEABLE)
         for part, index in enumerate(PRESENT):
             if band.traits[index] == 0:
                 band.traits[OF_PART[part]], band.traits[index] = USUAL[OF_PART[part]], 0
@@ -155,8 +168,7 @@ class Sounds:
         """The parts that the user's file lacks come from a passage whose other parts are like the file's."""
         if liked is None:
             return 0.0
-        own = OF_PART[liked.traits[PRESENT] > 0].any(0)
-        own[SWING] = True
+        own = np.append(np.nonzero(OF_PART[liked.traits[PRESENT] > 0])[1], SWING)
         spread = self.palette.traits[:, own].std(0) + 1e-3
         return np.asarray(np.sqrt((((self.palette.traits[:, own] - liked.traits[own]) / spread) ** 2).mean(1)))
 

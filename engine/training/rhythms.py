@@ -57,12 +57,13 @@ class Bar:
     @property
     def upstrokes(self) -> Array:
         """The chords fall only after the beats."""
-        return (self.chords[:, [AND, SWUNG]].sum(1).min(0) > 0.7) & (total(self.chords[:, :AND]) < 0.4)
+        after = self.chords[:, [AND, SWUNG]].sum(1).min(0) > 0.7
+        return np.asarray(after & (total(self.chords[:, :AND]) < 0.4))
 
     @property
     def chops(self) -> Array:
         """The chords fall only on two and four."""
-        return (self.chords[WEAK, ON].min(0) > 0.8) & (total(self.chords[STRONG]) < 0.25)
+        return np.asarray((self.chords[WEAK, ON].min(0) > 0.8) & (total(self.chords[STRONG]) < 0.25))
 
     def between(self, slowest: float, fastest: float) -> Array:
         return np.asarray((self.tempo >= slowest) & (self.tempo <= fastest))

@@ -20,17 +20,9 @@ STEPS, MIXTURES, RANDOM_TEXTS, WIDTH = 4000, 10_000, 6000, 256
 COMMON_WORDS = 1500
 NO_GENRE = len(GROOVES)
 SUBJECTS = (
-    "{}",
-    "{}",
-    "{}",
-    "{} playing",
-    "{} accompaniment",
-    "the band should be {}",
-    "very {}",
-    "{} feel",
-    "a bit {}",
+    *("{}", "{}", "{}", "{} playing", "{} accompaniment", "the band should be {}", "very {}", "{} feel", "a bit {}"),
+    *("{} style", "a {} song", "{} groove", "{} music"),
 )
-SUBJECTS += ("{} style", "a {} song", "{} groove", "{} music")
 
 
 class Wish(NamedTuple):
