@@ -7,6 +7,7 @@ import numpy as np
 
 from hcdmg.engine.music import chords
 from hcdmg.engine.music.band import BAND, LANES, PARTS, VOICES
+from hcdmg.engine.music.grid import SLOTS
 from hcdmg.engine.music.groove import ACCENT_STEPS, PART_OF_ROW, USUAL_ACCENT
 from hcdmg.engine.music.inputs import joined, rhythm_bits, split_bits
 from hcdmg.engine.music.notes import Array
@@ -75,13 +76,28 @@ def decode_detail(
     band["feel"] = np.round(np.concatenate([kit[:, -1:], touch[..., 1]], 1) * FEEL_SCALE).clip(-60, 60)
     ring = np.expm1(touch[..., 2].clip(0, 2.5)) * 4
     band["ring"] = np.round(ring) * (struck & (ring > 2))
+    band["pitch"] = _pitches(decoded, progression, bits, groove, colour)
+    return band
+
+
+def _pitches(decoded: dict[str, Array], progression: Array, bits: Array, groove: Array, colour: float) -> Array:
+    _, struck, held = split_bits(bits)
     part, beat, slot = np.nonzero(struck.transpose(1, 0, 2))
-    at, chord = (beat, part, slot), progression[beat]
+    at, following = (beat, part, slot), np.minimum(beat + 1, len(bits) - 1)
     voices = np.where(groove["voices"][at] > 0, groove["voices"][at], decoded["voices"][at].argmax(1) + 1)
     voices[part == PARTS.index("bass") - 1] = 1
-    rows = np.arange(ROLL_SIZE) + (LOWEST.ravel()[part] + chord % 12)[:, None]
-    scores = _within_colour(decoded["roll"][at], chords.TONES[chord[:, None], rows % 12] == 0, voices, colour)
-    pitch = np.take_along_axis(rows, np.argsort(-scores, axis=1)[:, :VOICES], 1) * (np.arange(VOICES) < voices[:, None])
+    # A late note that is held through the next beat is that beat's chord, played early.
+    last_in_beat = np.diff(beat + len(bits) * part, append=-1) != 0
+    early = last_in_beat & (slot >= SLOTS // 2) & held[following, part].all(1)
+    early &= progression[following] != progression[beat]
+    chord = progression[np.where(early, following, beat)]
+    rows = np.arange(ROLL_SIZE) + (LOWEST.ravel()[part] + progression[beat] % 12)[:, None]
+    outside = chords.TONES[chord[:, None], rows % 12] == 0
+    scores = _within_colour(decoded["roll"][at] - 1e2 * (outside & early[:, None]), outside, voices, colour)
+    chosen = np.take_along_axis(rows, np.argsort(-scores, axis=1)[:, :VOICES], 1) * (
+        np.arange(VOICES) < voices[:, None]
+    )
     again = groove["restruck"][at] & (np.diff(chord + chords.CHORDS * part, prepend=-1) == 0)
-    band["pitch"][at] = pitch[np.maximum.accumulate(np.arange(len(pitch)) * ~again)]
-    return band
+    pitches = np.zeros((*struck.shape, VOICES), np.uint8)
+    pitches[at] = chosen[np.maximum.accumulate(np.arange(len(chosen)) * ~again)]
+    return pitches

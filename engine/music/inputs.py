@@ -57,13 +57,13 @@ def likeliest_bits(scores: Array) -> Array:
 def with_holds_struck(bits: Array, progression: Array, chosen: Array) -> Array:
     """One window's bits, with a held note struck anew on each beat where it has lost its onset or its chord.
 
-    A note that was struck just before a new chord anticipates it, and stays. `chosen` is [beat, part].
+    A new note just before a new chord anticipates it, and stays. `chosen`, [beat, part], marks what is new.
     """
     bits = bits.copy()
     _, struck, held = split_bits(bits)
     sounded_before = np.roll((struck | held)[..., -1], 1, 0)
     sounded_before[0] = False
-    anticipated = np.roll(struck[..., SLOTS // 2 :].any(-1), 1, 0)
+    anticipated = np.roll(struck[..., SLOTS // 2 :].any(-1) & chosen[:, 1:], 1, 0)
     outdated = chords.changes(progression)[:, None] & held.all(-1) & ~anticipated
     anew = chosen[:, 1:] & held[..., 0] & (outdated | ~sounded_before)
     struck[..., 0] |= anew

@@ -4,6 +4,7 @@ import numpy as np
 
 from hcdmg.engine.music.band import HARMONY, PARTS, copy_parts
 from hcdmg.engine.music.chords import NO_CHORD, TONES, changes
+from hcdmg.engine.music.grid import SLOTS
 from hcdmg.engine.music.groove import PART_OF_ROW, bar_numbers
 from hcdmg.engine.music.inputs import PART_OF_BIT, rhythm_bits
 from hcdmg.engine.music.notes import Array, firsts
@@ -19,7 +20,7 @@ class Repeats:
     def __init__(self, band: Array, stale: Array, groove: Array, cue: Array, pulse: Array) -> None:
         """The caller keeps `stale`, [beat, part or harmony], up to date."""
         self.band, self.stale, self.bits = band, stale, rhythm_bits(band)
-        self._variant, self._cue = groove["variant"], cue
+        self._variant, self._held, self._cue = groove["variant"], groove["hold"].all(2), cue
         self._grooves = [groove["accent"][:, part == PART_OF_ROW] for part in range(len(PARTS))]
         self._edges = np.append(firsts(bar_numbers(pulse)), len(band))
         self._rhythms: dict[Kind, slice] = {}
@@ -59,7 +60,8 @@ class Repeats:
         """Likewise for pitches, accents and timing, once `bits` are settled."""
         for bar, part in self._bars(rows, todo):
             kind = self._voicing_kind(bar, part)
-            earlier = self._voicings.get((*kind, self._next_chord(bar)), self._voicings.get(kind, bar))
+            before_any_chord = bar if self._anticipates(bar, part) else self._voicings.get(kind, bar)
+            earlier = self._voicings.get((*kind, self._next_chord(bar)), before_any_chord)
             if earlier != bar:
                 copy_parts(self.band[bar], self.band[earlier], todo[bar] & _ONLY[part])
                 todo[bar, part] = False
@@ -90,12 +92,17 @@ class Repeats:
         beat = min(bar.stop, len(self.band) - 1)
         return NO_CHORD if self.stale[beat, HARMONY] else int(self.band["chord"][beat])
 
+    def _anticipates(self, bar: slice, part: int) -> bool:
+        """Whether the groove strikes late in the bar's last beat, and holds that through the next."""
+        late = self._grooves[part][bar.stop - 1, 0, SLOTS // 2 :]
+        return bool(part and self._held[min(bar.stop, len(self.band) - 1), part - 1] and late.any())
+
     def _remember_voicing(self, bar: slice, part: int) -> None:
         """A bar that ends outside its chord leads to the next one, and returns only before that chord."""
         kind, last = self._voicing_kind(bar, part), self.band[bar.stop - 1]
         pitches = last["pitch"][part - 1]
         leads = part and not TONES[last["chord"], pitches[pitches > 0] % 12].all()
-        if not leads:
+        if not (leads or self._anticipates(bar, part)):
             self._voicings.setdefault(kind, bar)
         elif (following := self._next_chord(bar)) != NO_CHORD:
             self._voicings.setdefault((*kind, following), bar)
