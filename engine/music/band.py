@@ -10,6 +10,7 @@ PARTS = ("drums", "bass", "chords", "pad")
 PITCHED = len(PARTS) - 1
 HARMONY = len(PARTS)  # in a mask by part, the column after theirs stands for the chords
 VOICES = 6
+LOWEST_BASS = 28  # a bass guitar's E; sampled ones are silent below
 # Each lane of the kit plays its first General MIDI key, and learns from all of them.
 KIT = {
     "kick": (36, 35),

@@ -6,7 +6,7 @@ There pitch counts up from the chord's root, and velocity is in units of the par
 import numpy as np
 
 from hcdmg.engine.music import chords
-from hcdmg.engine.music.band import BAND, LANES, PARTS, VOICES
+from hcdmg.engine.music.band import BAND, LANES, LOWEST_BASS, PARTS, PITCHED, VOICES
 from hcdmg.engine.music.grid import SLOTS
 from hcdmg.engine.music.groove import ACCENT_STEPS, PART_OF_ROW, USUAL_ACCENT
 from hcdmg.engine.music.inputs import joined, rhythm_bits, split_bits
@@ -47,17 +47,19 @@ def encode_detail(band: Array, traits: Array) -> dict[str, Array]:
     } | context(band["chord"], rhythm_bits(band))
 
 
-def _within_colour(roll: Array, outside: Array, voices: Array, colour: float) -> Array:
-    """[onset, row] scores, lowered outside the chord until at most the share `colour` of the notes lie there.
+def _within_colour(roll: Array, outside: Array, voices: Array, lengths: Array, colour: float) -> Array:
+    """[onset, row] scores, lowered outside the chord until at most the share `colour` of what sounds lies there.
 
     Some of the corpus's chords are labelled wrongly, so the stage strays from every chord, even for the plainest band.
     """
     strays, tones = (-np.sort(-np.where(kind, roll, -1e3), 1)[:, :VOICES] for kind in (outside, ~outside))
     # The best stray note displaces the last chord tone, the next one the tone before, and so on.
     displaced = voices[:, None] - 1 - np.arange(VOICES)
-    leads = np.sort((strays - np.take_along_axis(tones, displaced.clip(0), 1))[displaced >= 0])[::-1]
-    allowed = int(colour * len(leads))
-    return np.asarray(roll - outside * max(leads[allowed] + 1e-3, 0)) if allowed < len(leads) else roll
+    leads = (strays - np.take_along_axis(tones, displaced.clip(0), 1))[displaced >= 0]
+    order = np.argsort(-leads)
+    sounding = np.repeat(lengths, voices)[order].cumsum()
+    refused = leads[order][sounding > colour * sounding[-1:].sum()]
+    return np.asarray(roll - outside * (refused.max(initial=0) + 1e-3))
 
 
 def decode_detail(
@@ -93,10 +95,14 @@ def _pitches(decoded: dict[str, Array], progression: Array, bits: Array, groove:
     chord = progression[np.where(early, following, beat)]
     rows = np.arange(ROLL_SIZE) + (LOWEST.ravel()[part] + progression[beat] % 12)[:, None]
     outside = chords.TONES[chord[:, None], rows % 12] == 0
-    scores = _within_colour(decoded["roll"][at] - 1e2 * (outside & early[:, None]), outside, voices, colour)
+    lengths = 1 + np.add.reduceat(np.append(held.transpose(1, 0, 2), 0), (part * len(bits) + beat) * SLOTS + slot)
+    scores = decoded["roll"][at] - 1e2 * (outside & early[:, None])
+    for own in part == np.arange(PITCHED)[:, None]:
+        scores[own] = _within_colour(scores[own], outside[own], voices[own], lengths[own], colour)
     chosen = np.take_along_axis(rows, np.argsort(-scores, axis=1)[:, :VOICES], 1) * (
         np.arange(VOICES) < voices[:, None]
     )
+    chosen += 12 * ((chosen > 0) & (chosen < LOWEST_BASS))
     again = groove["restruck"][at] & (np.diff(chord + chords.CHORDS * part, prepend=-1) == 0)
     pitches = np.zeros((*struck.shape, VOICES), np.uint8)
     pitches[at] = chosen[np.maximum.accumulate(np.arange(len(chosen)) * ~again)]

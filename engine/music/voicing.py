@@ -5,12 +5,11 @@ The band's rows stay as the networks wrote them, since the networks read them ba
 
 import numpy as np
 
-from hcdmg.engine.music.band import PARTS, SHORTEST
+from hcdmg.engine.music.band import LOWEST_BASS, PARTS, SHORTEST
 from hcdmg.engine.music.grid import Grid
 from hcdmg.engine.music.notes import EARLY, Array, ends, firsts, in_order, without_overlaps
 from hcdmg.engine.music.symbols import EXTENSIONS, INTERVALS, symbol_changes, symbols_of
 
-LOWEST_BASS = 28
 NONE = -1
 
 

@@ -16,6 +16,7 @@ from hcdmg.engine.music.notes import Array
 from hcdmg.engine.music.score import TRIPLETS_FROM, Touch
 from hcdmg.engine.music.tonality import BLUES_FROM, IDIOM
 from hcdmg.engine.music.traits import OF_PART, PRESENT, SPREAD, TRAIT, USUAL, of_parts
+from hcdmg.engine.runtime import sampling
 from hcdmg.engine.runtime.draw import (
     IN_GROOVE,
     NO_ORDERS,
@@ -35,6 +36,8 @@ from hcdmg.presets import Library, Preset, Settings
 KIT_RATES, RAREST_DRUM = [TRAIT[f"drums.{lane}"] for lane in LANE], 0.1
 IN_FILLS = np.isin(list(LANE), ("kick", "snare", "low_tom", "high_tom", "crash"))
 DENSITY_OCTAVES = 3.0  # from one end of a density fader to the other
+PLAIN_TO_USUAL = 0.58, 0.85  # the richness of the corpus's melodies at their first decile and their median
+IS_SEVENTHS = np.array(IDIOM) == "sevenths"
 NOTICEABLE = 0.75  # spreads of a trait
 SWING, SEVENTHS = TRAIT["swing"], TRAIT["sevenths"]
 
@@ -54,8 +57,11 @@ class Sound:
         """A plain tune gets fewer sevenths, fewer notes outside the chord, and safer chords."""
         if not self.follows_melody:
             return self
-        idiom, plainness = np.minimum(self.idiom * richness, 1), min(richness, 1) ** 2
-        return replace(self, idiom=idiom, colour=self.colour * plainness, adventure=self.adventure * plainness)
+        share = float(np.interp(richness, PLAIN_TO_USUAL, (0, 1)))
+        idiom = np.where(IS_SEVENTHS, np.minimum(self.idiom * richness * share, 1), self.idiom)
+        return replace(
+            self, idiom=idiom, colour=self.colour * share, adventure=self.adventure * max(share, self.adventure)
+        )
 
     def unused_drums(self, cue: Array) -> Array:
         """[beat, lane]. The kit has only the sounds that were drawn for it, and what a fill or an ending needs."""
@@ -136,7 +142,8 @@ class Sounds:
         blues = self.palette.idiom[:, IDIOM.index("blue")] > 2 * BLUES_FROM
         if style.preset.groove == "blues" and blues.any():
             return np.asarray(self.palette.idiom[blues].mean(0))
-        return np.where(np.array(IDIOM) == "sevenths", band.traits[SEVENTHS], np.nan)
+        told = {"sevenths": band.traits[SEVENTHS], "motion": sampling.MOTION}
+        return np.array([told.get(name, np.nan) for name in IDIOM])
 
     def _lineup(
         self, style: Style, settings: Settings, identity: Identity, pulse: Array, liked: Players | None

@@ -108,7 +108,6 @@ class Window:
         """Write into `band` the notes of `bits` that `todo` marks. Beats that are `alike` share their noise."""
         progression, size = band["chord"].astype(int), self.model.latent
         start = np.hstack([self._noise(2, part, size)[alike[:, part]] for part in range(len(PARTS))])
-        start *= sampling.DETAIL_NOISE
         hits, struck, _ = split_bits(bits)
         resting = ~np.column_stack([hits.any((1, 2)), struck.any(2)])
         known = np.zeros_like(start)
