@@ -5,6 +5,7 @@ import numpy as np
 from hcdmg.engine.music.band import PARTS
 from hcdmg.engine.music.chords import TONES, changes
 from hcdmg.engine.music.grid import SLOTS, Grid
+from hcdmg.engine.music.inputs import split_bits
 from hcdmg.engine.music.melody import melody_chroma
 from hcdmg.engine.music.notes import Array
 
@@ -23,6 +24,15 @@ def closes_at_home(melody: Array, keys: Array, grid: Grid, user_chords: Array | 
     on_downbeat = np.flatnonzero(melody["onset"])[-1:].tolist() == [bar.start * SLOTS]
     one_chord = user_chords is None or not changes(user_chords[bar]).any()
     return on_downbeat and one_chord and bar.start > 0 and fits_tonic(melody[bar], keys[bar])
+
+
+def strike_last_chord(bits: Array, ending: Array) -> None:
+    """A pitched part that plays nothing new on the beats that `ending`, [beat, part], marks holds one chord there."""
+    _, struck, held = split_bits(bits)
+    for part, beats in enumerate(ending[:, 1:].T):
+        if beats.any() and not struck[beats, part].any():
+            held[beats, part] = True
+            struck[beats.argmax(), part, 0], held[beats.argmax(), part, 0] = True, False
 
 
 def land_on_root(band: Array, beats: Array) -> None:

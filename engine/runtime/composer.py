@@ -9,7 +9,7 @@ import numpy as np
 from hcdmg.engine.music import chords
 from hcdmg.engine.music.band import HARMONY
 from hcdmg.engine.music.crf import strength
-from hcdmg.engine.music.ending import fits_tonic, land_on_root
+from hcdmg.engine.music.ending import fits_tonic, land_on_root, strike_last_chord
 from hcdmg.engine.music.form import Identity, groove_sections, returns
 from hcdmg.engine.music.grid import Grid
 from hcdmg.engine.music.groove import PLAIN, REST, WHOLLY_ALIKE
@@ -147,12 +147,14 @@ class Composer:
             bits[:] = window.varied_rhythm(progression, bits, todo[rows])
             repeats.repeat_rhythms(rows, todo, remember=True)
         bits[:] = with_holds_struck(bits, progression, stale)
+        ending = stale & (window.outline["cue"] == ENDING)[:, None] & (self.sound.traits[PRESENT] > 0)
+        strike_last_chord(bits, ending)
         todo[rows] = stale
         repeats.repeat_voicings(rows, todo, remember=False)
         if todo[rows].any():
             window.voice(band, bits, todo[rows], repeats.first_alike(rows, todo))
             repeats.repeat_voicings(rows, todo, remember=True)
-        land_on_root(band, stale[:, 1] & (window.outline["cue"] == ENDING))
+        land_on_root(band, ending[:, 1])
 
     def settle_chord(self, beat: int, previous: int) -> int:
         """The chord for `beat`, from the melody heard before it."""
