@@ -263,7 +263,7 @@ def test_runs_staccato_and_low_tunes_are_no_ornaments():
 def test_words_and_markers_keep_their_bytes(arrange, tmp_path):
     stated = [
         meta("copyright", text="\xa9 1900"),
-        meta("marker", 0, text="A"),
+        meta("marker", 0, text="F"),
         meta("lyrics", 1, text="größer"),
         meta("lyrics", 2, text="桜".encode("shift_jis").decode("latin-1")),
         meta("text", 3, text="\\Karaoke"),

@@ -106,9 +106,9 @@ def test_fine_tuning_teaches_the_songs_grooves_and_keeps_the_presets(corpus, tmp
     theirs = {(12 * beat, "Drums", key) for beat in range(4) for key in (42, 38 if beat % 2 else 36)}
 
     def draws_with_their_beat(**style):
-        return sum(strikes(tuned.arrange(tune(2), seed=seed, **style), 0, 4, ["Drums"]) == theirs for seed in range(12))
+        return sum(strikes(tuned.arrange(tune(2), seed=seed, **style), 0, 4, ["Drums"]) == theirs for seed in range(30))
 
-    assert draws_with_their_beat() >= 6
+    assert draws_with_their_beat() >= 15
     assert draws_with_their_beat(style="jazz") == draws_with_their_beat(style="reggae") == 0
 
 

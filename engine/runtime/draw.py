@@ -75,8 +75,9 @@ class Draw:
         choice = min(style.choice, -(-int(self.allowed.sum()) // 4))
         scores = np.where(self.allowed, scores, -np.inf)
         self.scores = np.minimum(scores, np.partition(scores, -choice)[-choice])
-        if (tied := palette.fine_tuned & (self.scores == self.scores.max())).any():
-            self.scores += palette.fine_tuned * np.log(max(FINE_TUNED_ODDS * choice / tied.sum(), 1))
+        odds = np.exp(self.scores - self.scores.max())
+        if (own := odds[palette.fine_tuned].sum()) >= 1:
+            self.scores += palette.fine_tuned * np.log(max(FINE_TUNED_ODDS * (odds.sum() - own) / own, 1))
 
     def row(self, seed: tuple[int, ...], unlike: Array | float = 0.0) -> int:
         """A seeded draw from the softmax of the scores. `unlike` counts against a row, in standard deviations."""
