@@ -163,6 +163,11 @@ def test_the_band_plays_the_users_drum_loop(arranger, tmp_path, channel, lead):
     assert all(len(piece.track(part).notes) for part in PARTS)
 
 
+def test_a_blend_leaves_the_users_drum_loop_alone(arranger, tmp_path):
+    loop = write(tmp_path / "loop.mid", track(LOOP, channel=9))
+    assert plain_bars(arranger.arrange(TUNE, like=loop, blend=("rock", "pop", 0.3), humanize=0)) >= 14
+
+
 def test_the_band_takes_the_grooves_and_sounds_of_a_song_but_not_its_chords(arranger, tmp_path):
     piece = arranger.arrange(moved(TUNE, 6), like=write_song(tmp_path / "song.mid", 1), humanize=0, loop=True)
     assert (piece.track("Bass").program, piece.track("Chords").program) == (33, 0)

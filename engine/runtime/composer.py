@@ -15,10 +15,10 @@ from hcdmg.engine.music.grid import Grid
 from hcdmg.engine.music.groove import PLAIN, REST, WHOLLY_ALIKE
 from hcdmg.engine.music.grooveset import FILL_VARIANTS, laid_out
 from hcdmg.engine.music.inputs import with_holds_struck
-from hcdmg.engine.music.notes import Array, firsts, mean
+from hcdmg.engine.music.notes import Array, firsts
 from hcdmg.engine.music.outline import ENDING, FILL
 from hcdmg.engine.music.richness import richness_of
-from hcdmg.engine.music.traits import PRESENT, TRAIT
+from hcdmg.engine.music.traits import PRESENT
 from hcdmg.engine.runtime.folder import Model
 from hcdmg.engine.runtime.repeats import Repeats
 from hcdmg.engine.runtime.sampling import LIVE_FIT, LIVE_HOLD
@@ -79,18 +79,13 @@ class Composer:
         outline["cue"][(self._groove["variant"][:, 0] > FILL_VARIANTS) & (outline["cue"] == 0)] = FILL
         return outline
 
-    def _window(self, rows: slice, progression: Array | None = None) -> Window:
-        traits = self.sound.traits.copy()
-        if progression is not None:  # the parts are told how rich these chords are, not the drawn passage's
-            sevenths = mean(chords.HAS_SEVENTH[progression])
-            traits[TRAIT["tones"]] += sevenths - traits[TRAIT["sevenths"]]
-            traits[TRAIT["sevenths"]] = sevenths
+    def _window(self, rows: slice) -> Window:
         bar_size = self._downbeats[1] if len(self._downbeats) > 1 else len(self.grid)
         offset = int((self.grid.bar[0] - self.identity.first_bar) * bar_size)
         beats = self.melody[rows], self.grid.pulse[rows], self._outline[rows], self._groove[rows]
         key = int(self.outline["key"][rows][-1])
         richness = richness_of(self.model.richness, self.melody[rows], self.grid.pulse[rows], key)
-        sound = replace(self.sound.for_melody(richness), traits=traits)
+        sound = self.sound.for_melody(richness)
         return Window(self.model, self.settings, self.identity, sound, *beats, offset + rows.start)
 
     def windows(self, band: Array, stale: Array, user_chords: Array | None = None) -> Iterator[slice]:
@@ -117,29 +112,30 @@ class Composer:
                 last = max(self._downbeat_before(first + LONGEST_WINDOW), first + LONGEST_WINDOW - 8)
             first += int(np.argmax((band["chord"][first:last] >= 0) | stale[first:last].any(1)))  # skip silence
             rows = slice(first, last)
-            self._harmonise(band, rows, stale[rows, HARMONY], sources[rows])
+            window = self._window(rows)
+            self._harmonise(window, band, rows, stale[rows, HARMONY], sources[rows])
             stale[rows, HARMONY] = False
             repeats.remember(rows)  # the chord that the last window's last bar leads to is known only now
-            self._play(repeats, rows)
+            self._play(window, repeats, rows)
             stale[rows] = False
             yield rows
 
-    def _harmonise(self, band: Array, rows: slice, stale: Array, sources: Array) -> None:
+    def _harmonise(self, window: Window, band: Array, rows: slice, stale: Array, sources: Array) -> None:
         progression = band["chord"][rows]
         returning = stale & (sources < rows.start) & (band["chord"][sources] >= 0)
         progression[returning] = band["chord"][sources[returning]]
         if (open_beats := stale & ~returning).any():
             inside = np.where(sources < rows.start, np.arange(len(sources)), sources - rows.start)
-            progression[:] = self._window(rows).harmony(progression.astype(int), ~open_beats, inside)
+            progression[:] = window.harmony(progression.astype(int), ~open_beats, inside)
 
     def _repeats(self, band: Array, stale: Array) -> Repeats:
         return Repeats(band, stale, self._groove, self._outline["cue"], self.grid.pulse)
 
-    def _play(self, repeats: Repeats, rows: slice) -> None:
+    def _play(self, window: Window, repeats: Repeats, rows: slice) -> None:
         """Write the stale parts of these rows. The networks run only for bars that have not come before."""
         band, bits, stale = repeats.band[rows], repeats.bits[rows], repeats.stale[rows, :HARMONY]
         progression, todo = band["chord"].astype(int), np.zeros((len(repeats.band), HARMONY), bool)
-        window = self._window(rows, progression)
+        window = replace(window, sound=window.sound.over(progression))
         bits[:] = window.plain_rhythm(progression, bits, stale)
         todo[rows] = stale & (window.groove["variant"] > PLAIN)
         repeats.repeat_rhythms(rows, todo, remember=False)
@@ -170,6 +166,7 @@ class Composer:
         first += int((band["chord"][first:beat] < 0).sum())  # the band's own silence is nothing to build on
         band["chord"][beat:] = chord
         stale = (np.arange(len(band)) >= beat)[:, None] & np.append(~keep, False)
-        self._play(self._repeats(band, stale), slice(first, len(band)))
+        rows = slice(first, len(band))
+        self._play(self._window(rows), self._repeats(band, stale), rows)
         # These notes are decided just before their beat, too late to be played early.
         band["feel"][beat:, :, 0] = np.maximum(band["feel"][beat:, :, 0], 0)
