@@ -104,6 +104,12 @@ def test_a_genre_has_its_rhythm(arranger, genre):
         ("Hip-Hop, please", "hiphop"),
         ("a slow 12/8 ballad", "doowop"),
         ("slow and warm, no drums", ""),
+        ("a reggaeton version of my song", "reggaeton"),
+        ("slow swing with piano", "swing"),
+        ("funk metal", "metal"),
+        ("reggae with disco strings", "reggae"),
+        ("pop, not country", ""),
+        ("rock with more swing", ""),
         ("a rock band", ""),
     ],
 )

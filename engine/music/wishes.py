@@ -36,7 +36,8 @@ class WishReader:
     def genre(self, clauses: Array) -> str:
         """The genre that a clause names most surely, or an empty string."""
         scores = self._scores(clauses, self.to_genres)
-        above_none = (scores[:, :-1] - scores[:, -1:]).max(0)
+        doubt = np.minimum(self._scores(clauses, self.to_known), 0)
+        above_none = (scores[:, :-1] - scores[:, -1:] + doubt).max(0)
         return GROOVES[int(above_none.argmax())] if above_none.max() > 0 else ""
 
     def knows(self, clauses: Array) -> bool:

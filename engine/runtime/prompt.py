@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hcdmg.engine.music.instruments import named_instruments
+from hcdmg.engine.music.mentions import named_genre, named_instruments
 from hcdmg.engine.music.notes import Array
 from hcdmg.engine.music.palette import AXES
 from hcdmg.engine.music.wishes import WishReader
@@ -34,7 +34,9 @@ class Reading(NamedTuple):
 def read_prompt(preset: Preset, reader: WishReader, library: Library) -> Reading:
     parts = [part for part in CLAUSE_BREAK.split(preset.prompt) if part.strip()][:MOST_CLAUSES]
     clauses = np.array([text_encoder()(clause) for clause in (parts if len(parts) > 1 else [preset.prompt])])
-    orders, genre = reader.orders(clauses), reader.genre(clauses)
+    orders, guessed = reader.orders(clauses), reader.genre(clauses)
+    named, unwanted = named_genre(preset.prompt)
+    genre = named or ("" if guessed in unwanted else guessed)
     instruments, refused = named_instruments(preset.prompt)
     understood = bool(genre or instruments or refused or reader.knows(clauses))
     base = library.built_in[genre] if genre else Preset("", traits=ANY_PROMPT)

@@ -1,4 +1,4 @@
-"""The instruments that a text names, and the parts that play them."""
+"""The instruments and the genre that a text names outright."""
 
 import re
 
@@ -83,7 +83,32 @@ _NAMES = [
     for pattern, programs in table.items()
 ]
 _ANY_NAME = re.compile(r"\b(?:" + "|".join(f"(?P<n{at}>{name[0]})" for at, name in enumerate(_NAMES)) + r")(?:e?s)?\b")
+_GENRES = {
+    **{name: name for name in ("reggaeton", "reggae", "ska", "disco", "country", "metal", "funk", "motown", "gospel")},
+    **{name: name for name in ("blues", "waltz")},
+    "bossa": r"bossa( ?nova)?",
+    "house": r"house(?! band)",
+    "synthpop": r"synth[ -]?pop",
+    "trap": r"trap(?! (set|kit))",
+    "hiphop": r"(?<!trap )hip[ -]?hop",
+    "swing": r"(?<!more )(?<!less )(?<!some )(?<!with )(?<!of )swing(?! (feel|it|rhythm))",  # or it is an order
+    "doowop": r"doo[ -]?wop|12/8",
+}
+_ANY_GENRE = re.compile(r"\b(?:" + "|".join(f"(?P<{name}>{pattern})" for name, pattern in _GENRES.items()) + r")\b")
 _REFUSAL = re.compile(r"\b(no|not|without|minus|lose|drop|sans|instead of) (\w+ ){0,2}$")
+
+
+def _is_refused(name: re.Match[str]) -> bool:
+    refusal = _REFUSAL.search(name.string[: name.start()])
+    return bool(refusal and not re.search(r"\b(just|only|but|with|and)\b", refusal[0]))
+
+
+def named_genre(text: str) -> tuple[str, set[str]]:
+    """The first genre that is asked for, or the last word of a compound such as "funk metal"; and those refused."""
+    names = list(_ANY_GENRE.finditer(text.lower()))
+    wanted = [name for name in names if not _is_refused(name)]
+    heads = [name for name in wanted if not any(other.start() == name.end() + 1 for other in wanted)]
+    return str(heads[0].lastgroup) if heads else "", {str(name.lastgroup) for name in names if name not in wanted}
 
 
 def named_instruments(text: str) -> tuple[dict[str, tuple[int, ...]], set[int]]:
@@ -93,8 +118,7 @@ def named_instruments(text: str) -> tuple[dict[str, tuple[int, ...]], set[int]]:
     text = text.lower()
     for match in _ANY_NAME.finditer(text):
         _, programs, parts = _NAMES[int(str(match.lastgroup)[1:])]
-        refusal = _REFUSAL.search(text[: match.start()])
-        if refusal and not re.search(r"\b(just|only|but|with|and)\b", refusal[0]):
+        if _is_refused(match):
             refused |= {*range(programs[0] // 8 * 8, programs[0] // 8 * 8 + 8)}
         elif free := [part for part in parts if part not in wanted]:
             wanted[free[0]] = programs
