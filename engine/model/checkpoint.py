@@ -12,7 +12,8 @@ from hcdmg.engine.errors import UserError
 from hcdmg.engine.model.cascade import Cascade
 from hcdmg.engine.model.config import Config
 from hcdmg.engine.music.notes import Array
-from hcdmg.engine.runtime.folder import current_tables
+from hcdmg.engine.runtime.folder import FORMAT as FOLDER_FORMAT
+from hcdmg.engine.runtime.folder import TABLES, current_tables
 from hcdmg.engine.tensorfile import read_tensors, write_tensors
 
 FORMAT = 2
@@ -46,6 +47,12 @@ class Checkpoint:
             if header["format"] == 1:  # it lacks the layers that read the plan, which are zeros in a new model
                 state |= {name: zeros for name, zeros in model.state_dict().items() if PLAN_LAYERS.search(name)}
             model.load_state_dict(state)
-            return cls(model, current_tables(arrays, header["format"]), header["history"])
+            return cls(model, current_tables(arrays or _beside(path), header["format"]), header["history"])
         except (KeyError, TypeError, RuntimeError) as error:
             raise UserError(f"{path} is damaged: its weights do not fit its config") from error
+
+
+def _beside(path: Path) -> dict[str, Array]:
+    """The default checkpoint lies in its model folder, and shares the tables with it."""
+    tables, _ = read_tensors(path.parent / TABLES, "model", FOLDER_FORMAT)
+    return {name: table for name, table in tables.items() if not name.startswith(("crf.", "prompts"))}
