@@ -116,10 +116,10 @@ class Sounds:
     def _idiom(self, style: Style, band: Lineup) -> Array:
         """A blues is known by its chords too, so it has those of the palette's blues. Others have their sevenths."""
         blues = self.palette.idiom[:, IDIOM.index("blue")] > 2 * BLUES_FROM
+        told = {"sevenths": band.traits[TRAIT["sevenths"]]}
         if style.preset.groove == "blues" and blues.any():
-            return np.asarray(self.palette.idiom[blues].mean(0))
-        told = {"sevenths": band.traits[TRAIT["sevenths"]], "motion": sampling.MOTION}
-        return np.array([told.get(name, np.nan) for name in IDIOM])
+            told = dict(zip(IDIOM, self.palette.idiom[blues].mean(0), strict=True))
+        return np.array([(told | {"motion": sampling.MOTION}).get(name, np.nan) for name in IDIOM])
 
     def _read_style(self, preset: Preset) -> Style:
         embedding, free = self._embedding(preset.prompt), self.library.built_in["free"]
