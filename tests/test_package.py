@@ -20,7 +20,7 @@ COMMANDS = [f"hcdmg-{name}" for name in ("arrange", "bridge", "eval", "export", 
 
 def test_the_weights_stay_small():
     sizes = [path.stat().st_size for path in DEFAULT_MODEL.iterdir()]
-    assert sum(sizes) < 50e6
+    assert sum(sizes) < 40e6
     assert max(sizes) < 16 * 2**20
 
 

@@ -14,7 +14,7 @@ from hcdmg.engine.runtime.encoder import text_encoder
 from hcdmg.presets import Library, Preset
 
 CLAUSE_BREAK, MOST_CLAUSES = re.compile(r"[,;.] |[,;]| and | but | with "), 8
-FIRM_ORDER = 0.6
+FIRM_ORDER = 2 / 3
 DRUMS, CHORD_COLOUR = AXES.index(("drumless", "drums")), AXES.index(("plain", "rich"))
 ANY_PROMPT = {
     "bass.present": (0.8, 1.0),
@@ -38,7 +38,7 @@ def read_prompt(preset: Preset, reader: WishReader, library: Library) -> Reading
     named, unwanted = named_genre(preset.prompt)
     genre = named or ("" if guessed in unwanted else guessed)
     instruments, refused = named_instruments(preset.prompt)
-    understood = bool(genre or instruments or refused or reader.knows(clauses))
+    understood = bool(genre or instruments or refused or np.abs(orders).max() > FIRM_ORDER or reader.knows(clauses))
     base = library.built_in[genre] if genre else Preset("", traits=ANY_PROMPT)
     traits = {**base.traits, **{f"{part}.present": (0.8, 1.0) for part in instruments}}
     if genre and orders[DRUMS] < -FIRM_ORDER:  # no passage with a genre's rhythm lacks its drums
