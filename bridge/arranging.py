@@ -7,12 +7,14 @@ import numpy as np
 from hcdmg.bridge.conductor import Submit
 from hcdmg.bridge.jobs import Answer, Arrange, Failure, Plan, Stretch
 from hcdmg.bridge.listener import Listener
+from hcdmg.bridge.song import Song
 from hcdmg.engine.music.band import HARMONY
 from hcdmg.engine.music.notes import EARLY, starting_in
 from hcdmg.engine.music.outline import regular_outline
 from hcdmg.engine.music.piece import DEFAULT_TEMPO
 
 LOOK_BACK, LOOK_AHEAD = 256, 48  # bars that are sent with a job
+NEIGHBOURS = 4  # bars on each side of a short section, whose chords it must lead from and to
 FAR = 96  # bars; when the playhead is further from the first stale bar, its own bars come first
 PAUSE = 0.05  # seconds after an answer that was out of date, so that a moving fader does not take a whole core
 RETRY = 2.0
@@ -55,15 +57,11 @@ class Arranging:
         bar = int(near[0] if len(near) and near[0] - stale_bars[0] > FAR else stale_bars[0])
         first, last = song.stretch_around(bar)
         first, last = max(first, bar - LOOK_BACK), min(last, bar + LOOK_AHEAD)
-        grid, rows = song.grid(first, last), song.rows(first, last)
-        around = song.grid(max(bar - LOOK_BACK, 0), min(bar + LOOK_BACK, song.bars))
-        melody, chords = (
-            starting_in(notes, around.edges[0] - 16, around.edges[-1] - EARLY) for notes in (song.melody, song.chords)
-        )
-        heard, band, stale = song.state["heard"][rows].copy(), song.band[rows].copy(), song.state["stale"][rows].copy()
+        rows, stretch = song.rows(first, last), _stretch(song, bar, first, last)
+        stale = song.state["stale"][rows].copy()
         stale[: (bar - first) * song.metre.beats] = False
-        cue = regular_outline(grid, song.identity.first_bar)["cue"]
-        stretch = Stretch(song.settings_at(bar), song.identity, grid, melody, chords, heard, cue, band, around)
+        wider = _with_neighbours(song, first, last)
+        needs_neighbours = last - first <= 2 * NEIGHBOURS and wider != (first, last) and stale[:, HARMONY].any()
 
         def adopt(answer: Answer) -> None:
             self.busy, current = False, edits == self.listener.edits
@@ -84,4 +82,24 @@ class Arranging:
                 )
 
         self.busy = True
-        self.submit(Arrange(stretch, stale), adopt)
+        self.submit(Arrange(stretch, stale, _stretch(song, bar, *wider) if needs_neighbours else None), adopt)
+
+
+def _stretch(song: Song, bar: int, first: int, last: int) -> Stretch:
+    """These bars, under the settings of `bar`."""
+    assert song.identity
+    grid, rows = song.grid(first, last), song.rows(first, last)
+    around = song.grid(max(min(bar - LOOK_BACK, first), 0), min(bar + LOOK_BACK, song.bars))
+    melody, chords = (
+        starting_in(notes, around.edges[0] - 16, around.edges[-1] - EARLY) for notes in (song.melody, song.chords)
+    )
+    heard, band = song.state["heard"][rows].copy(), song.band[rows].copy()
+    cue = regular_outline(grid, song.identity.first_bar)["cue"]
+    return Stretch(song.settings_at(bar), song.identity, grid, melody, chords, heard, cue, band, around)
+
+
+def _with_neighbours(song: Song, first: int, last: int) -> tuple[int, int]:
+    """These bars, widened over those beside them whose chords are settled."""
+    settled = ((song.band["chord"] >= 0) & ~song.state["stale"][:, HARMONY]).reshape(-1, song.metre.beats).all(1)
+    before, after = settled[:first][::-1][:NEIGHBOURS], settled[last : song.bars][:NEIGHBOURS]
+    return first - int(before.cumprod().sum()), last + int(after.cumprod().sum())

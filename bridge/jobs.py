@@ -29,6 +29,7 @@ class Arrange:
 
     stretch: Stretch
     stale: Array
+    wider: Stretch | None = None  # the stretch with its neighbours, among which its chords are chosen
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,6 +7,7 @@ from hcdmg.engine.errors import UserError
 from hcdmg.engine.music.band import HARMONY
 from hcdmg.engine.music.chordtrack import read_chords
 from hcdmg.engine.music.melody import encode_melody, only_heard
+from hcdmg.engine.music.notes import Array
 from hcdmg.engine.music.ornaments import principal_notes
 from hcdmg.engine.music.outline import regular_outline
 from hcdmg.engine.music.symbols import extend_chords, symbols_of
@@ -43,9 +44,21 @@ class Planner:
         stretch, composer = job.stretch, self._composer(job.stretch)
         symbols = read_chords(stretch.chords, stretch.melody, stretch.grid, until_next=True)
         user_chords = symbols["chord"].astype(int) if len(stretch.chords) else None
-        rows = next(composer.windows(stretch.band, job.stale, user_chords))
+        stale = self._harmonise(stretch, job.wider, job.stale) if job.wider else job.stale
+        rows = next(composer.windows(stretch.band, stale, user_chords), slice(0, len(stale)))
         extend_chords(stretch.band, symbols)
         return Plan(rows.start, stretch.band[rows], job.stale[rows], composer.sound.touch.programs)
+
+    def _harmonise(self, stretch: Stretch, wider: Stretch, stale: Array) -> Array:
+        """Choose the stretch's stale chords among its neighbours'. Returns what is still stale."""
+        first = wider.grid.first_beat(stretch.grid.bar[0])
+        rows, chords_only = slice(first, first + len(stale)), np.zeros((len(wider.band), HARMONY + 1), bool)
+        chords_only[rows, HARMONY] = stale[:, HARMONY]
+        played = read_chords(wider.chords, wider.melody, wider.grid, until_next=True)["chord"].astype(int)
+        for _ in self._composer(wider).windows(wider.band, chords_only, played if len(wider.chords) else None):
+            pass
+        stretch.band["chord"] = wider.band["chord"][rows]
+        return np.asarray(stale & ~chords_only[rows])
 
     def _follow(self, job: Follow) -> Plan | None:
         stretch, beat, composer = job.stretch, job.beat, self._composer(job.stretch)
