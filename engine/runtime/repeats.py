@@ -20,7 +20,7 @@ class Repeats:
     def __init__(self, band: Array, stale: Array, groove: Array, cue: Array, pulse: Array) -> None:
         """The caller keeps `stale`, [beat, part or harmony], up to date."""
         self.band, self.stale, self.bits = band, stale, rhythm_bits(band)
-        self._variant, self._held, self._cue = groove["variant"], groove["hold"].all(2), cue
+        self._variant, self._held, self._cue = groove["variant"], groove["hold"].min(2), cue
         self._grooves = [groove["accent"][:, part == PART_OF_ROW] for part in range(len(PARTS))]
         self._edges = np.append(firsts(bar_numbers(pulse)), len(band))
         self._rhythms: dict[Kind, slice] = {}
