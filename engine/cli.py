@@ -3,6 +3,7 @@
 import argparse
 import importlib.util
 import io
+import os
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
@@ -46,6 +47,14 @@ def require(extra: str, *modules: str) -> None:
 def printable(text: object) -> str:
     """Text from files and messages, with control characters spelled out so that no terminal obeys them."""
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(text))
+
+
+def say(line: object) -> None:
+    """If nobody reads the output any more, the work goes on without it."""
+    try:
+        print(printable(line), flush=True)
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again as it exits
 
 
 def complain(command: str, message: object) -> None:

@@ -16,7 +16,8 @@ from hcdmg.engine.music.notes import Array
 
 def write_tensors(path: Path, kind: str, version: int, arrays: Mapping[str, Array], header: Mapping[str, Any]) -> None:
     metadata = {"hcdmg": json.dumps({"kind": kind, "format": version, **header})}
-    write_whole(path, safetensors.numpy.save({name: np.asarray(a, order="C") for name, a in arrays.items()}, metadata))
+    content = safetensors.numpy.save({name: np.asarray(a, order="C") for name, a in arrays.items()}, metadata)
+    write_whole(path, content, durable=True)
 
 
 def read_tensors(path: Path, kind: str, version: int) -> tuple[dict[str, Array], dict[str, Any]]:

@@ -80,7 +80,8 @@ _BAND = (
     Control("seed", "The same seed gives the same band", (Number("seed", 0, 2**31 - 1, True),), "harmony"),
     Control("key", "The key; auto finds it from the melody", (Key("key"),), "harmony"),
     Control("reroll", "Another arrangement, from the next seed", cc=106),
-    Control("undo", "Take back the last change", cc=107),
+    Control("undo", "Take back the last change, clip or pass", cc=107),
+    Control("redo", "Bring back what was last undone", cc=118),
     Control("fill", "A drum fill in the next bar, once", cc=108),
     Control(
         "section",

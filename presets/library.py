@@ -34,6 +34,15 @@ class Preset:
     instruments: Mapping[str, tuple[int, ...]] = field(default_factory=dict)  # General MIDI programs from 0, by part
     traits: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # the range that each is drawn within
 
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "Preset":
+        """JSON has lists for the tuples."""
+        tables: dict[str, Any] = {
+            table: {name: tuple(values) for name, values in stored[table].items()}
+            for table in ("instruments", "traits")
+        }
+        return cls(**stored | tables)
+
 
 def user_folder() -> Path:
     import platformdirs
@@ -56,6 +65,16 @@ class Library:
                 self._presets[path.stem.lower()] = str(error)
         self.names = list(self._presets)
         self.faults = [fault for fault in self._presets.values() if isinstance(fault, str)]
+        self.stand_ins: dict[str, Preset] = {}
+
+    def stand_in(self, name: str, stored: Preset | None) -> None:
+        """A song's own copy of a preset, or else `free`, takes the place of one that is gone or faulty."""
+        if isinstance(self._presets.get(name), Preset):
+            return
+        self._presets[name] = self.stand_ins[name] = stored or self.built_in["free"]
+        self.names = list(self._presets)
+        instead = "the song's copy of it" if stored else "free"
+        self.faults.append(f"The preset {name!r} is gone, so {instead} stands in")
 
     def name_of(self, style: str) -> str:
         """`style` is a name in any letter case, or an index."""

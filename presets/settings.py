@@ -1,11 +1,13 @@
 """The musical settings of a song or of one section."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from hcdmg.presets.controls import CONTROLS, PARTS
 from hcdmg.presets.values import Number
 
+STYLE_CONTROLS = ("style", "prompt", "blend")  # three ways to name one thing
 STEPS = Number("steps", 1, 256, whole=True, auto=True)
 REROLLS = Number("rerolls", 0, 2**31, whole=True)
 
@@ -74,6 +76,14 @@ class Settings:
         parts: dict[str, Any] = {part: replace(getattr(self, part), **values) for part in PARTS}
         return replace(self, **parts)
 
+    def differences(self, also: Collection[str] = ()) -> dict[str, Any]:
+        """By control, the values that are not the defaults, and those of the fields `also`."""
+        names = [each.name for each in fields(self) if each.name not in PARTS]
+        names += [f"{part}/{each.name}" for part in PARTS for each in fields(PartSettings)]
+        names.sort(key=lambda name: name == "prompt")  # it overrides the other ways to name a style
+        defaults = Settings()
+        return {name: self.get(name) for name in names if name in also or self.get(name) != defaults.get(name)}
+
     def get(self, control: str) -> Any:
         part, _, name = control.rpartition("/")
         return getattr(getattr(self, part) if part else self, name)
@@ -83,5 +93,5 @@ class Settings:
         part, _, name = control.rpartition("/")
         if part:
             return replace(self, **{part: replace(getattr(self, part), **{name: value})})
-        overridden: dict[str, Any] = {"prompt": "", "blend": None} if name in ("style", "prompt", "blend") else {}
+        overridden: dict[str, Any] = {"prompt": "", "blend": None} if name in STYLE_CONTROLS else {}
         return replace(self, **overridden | {name: value})

@@ -84,7 +84,7 @@ class File(Text):
     def _read(self, value: Any) -> str:
         if not isinstance(value, str | PathLike) or "\0" in (text := str(value).strip()) or len(text) > LONGEST_PATH:
             raise ValueError
-        return text and str(Path(text).absolute())
+        return text and str(Path(text).absolute()).rstrip()
 
 
 @dataclass(frozen=True)

@@ -5,26 +5,31 @@ from collections import namedtuple
 
 import numpy as np
 
-from hcdmg.bridge.desk import Desk
-from hcdmg.bridge.planner import Planner
-from hcdmg.bridge.rehearsal import Rehearsal
-from hcdmg.bridge.session import Setup
-from hcdmg.bridge.song import Song
-from hcdmg.bridge.status import status_of
-from hcdmg.bridge.take import take_piece
-from hcdmg.presets import CONTROLS, Settings
+from hcdmg.bridge.app.rehearsal import Rehearsal
+from hcdmg.bridge.control.commands import Command, Surface
+from hcdmg.bridge.control.dispatcher import Dispatcher
+from hcdmg.bridge.control.snapshot import snapshot_of
+from hcdmg.bridge.planning.planner import Planner
+from hcdmg.bridge.playing.session import Setup
+from hcdmg.bridge.playing.take import take_piece
+from hcdmg.engine.song.notes import song_piece
+from hcdmg.engine.song.song import Song
+from hcdmg.presets import CONTROLS, ControlError, Settings
 
 PART_NAMES = ("Drums", "Bass", "Chords", "Pad")
 Sent = namedtuple("Sent", "time part pitch velocity")
 
 
-class Studio(Rehearsal):
+class Studio(Rehearsal, Surface):
     def __init__(self, arranger, song=None, bpm=120, jitter=0.0, **setup):
-        super().__init__(Planner(arranger), song or Song(sections=[(0, Settings(humanize=0))]), Setup(**setup))
-        self.transport = self.session.transport
-        self.desk = Desk(self.session, self.report)
+        super().__init__(Planner(arranger), song or Song.empty(Settings(humanize=0)), Setup(**setup))
+        self.song, self.transport, self.clock = self.session.song, self.session.transport, self.session.transport.midi
+        self.dispatcher = Dispatcher(self.session, None)
         self.time, self.bpm, self.jitter, self.random = 1.0, bpm, jitter, random.Random(0)
-        self.sent, self.sounding, self.reports, self.takes = [], set(), [], []
+        self.sent, self.sounding, self.reports, self.replies, self.takes = [], set(), [], [], []
+
+    def reply(self, sender, name, *values):
+        (self.reports.extend if name == "error" else self.replies.extend)(values)
 
     def note(self, part, pitch, velocity):
         assert ((part, pitch) in self.sounding) != bool(velocity), "each Note On needs its own Note Off"
@@ -40,7 +45,15 @@ class Studio(Rehearsal):
 
     @property
     def state(self):
-        return status_of(self.session, self.desk).state
+        return snapshot_of(self.session).state
+
+    @property
+    def settings(self):
+        return snapshot_of(self.session).settings_in(self.selection)
+
+    @property
+    def piece(self):
+        return song_piece(self.song, self.session.library)
 
     def at(self, time, action, *arguments):
         self.run_until(time)
@@ -53,31 +66,38 @@ class Studio(Rehearsal):
         self.settle(self.time)
 
     def control(self, name, *values):
-        self.at(self.time, self.desk.apply, CONTROLS[name], CONTROLS[name].read(values))
+        """Raises what is refused at once. Later errors go to `reports`."""
+        self.run_until(self.time)
+        before = len(self.reports)
+        self.dispatcher.dispatch(Command(self.time, CONTROLS[name], CONTROLS[name].read(values), self))
+        if len(self.reports) > before:
+            assert "internal error" not in self.reports[-1]
+            raise ControlError(self.reports.pop())
+        self.settle(self.time)
 
     def load(self, notes):
         self.control("melody", *(value for note in notes for value in note))
 
     def start(self):
-        self.at(self.time - 0.001, self.transport.start)
+        self.at(self.time - 0.001, self.clock.start)
 
     def stop(self):
-        self.at(self.time - 0.002, self.transport.stop)
+        self.at(self.time - 0.002, self.clock.stop)
         self.wait(0.2)
 
     def locate(self, quarters, stopping=True, unit=4):
         """As Ardour does, or without `stopping` as Live does."""
         if stopping:
-            self.at(self.time - 0.003, self.transport.stop)
-        self.at(self.time - 0.002, self.transport.locate, round(quarters * unit))
+            self.at(self.time - 0.003, self.clock.stop)
+        self.at(self.time - 0.002, self.clock.locate, round(quarters * unit))
         if stopping:
-            self.at(self.time - 0.001, lambda _: self.transport.resume())
+            self.at(self.time - 0.001, lambda _: self.clock.resume())
 
     def roll(self, notes, start, end, clock=True, channel=0):
         """Play from one position to another. Returns the strikes of the band, as `tunes.strikes` does."""
         began, beat = self.time, 60 / self.bpm
         events = [
-            (tick / 24 + (self.random.uniform(-1, 1) * self.jitter / beat if tick else 0), 0, self.transport.tick)
+            (tick / 24 + (self.random.uniform(-1, 1) * self.jitter / beat if tick else 0), 0, self.clock.tick)
             for tick in range(round((end - start) * 24) * clock)
         ]
         for pitch, first, length, velocity, *own in notes:

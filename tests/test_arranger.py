@@ -168,7 +168,7 @@ def test_a_damaged_or_newer_model_is_refused(tmp_path, name, damage, cause):
     ("code", "absent"),
     [
         ("from hcdmg.engine import Arranger; Arranger().arrange(bars=2)", "torch"),
-        ("import hcdmg.bridge.command", "onnxruntime"),
+        ("import hcdmg.bridge.app.bridge_command", "onnxruntime"),
     ],
 )
 def test_heavy_libraries_stay_out(code, absent):

@@ -7,12 +7,13 @@ from hypothesis import strategies as st
 from studio import Studio
 from tunes import moved, track, tune, write
 
-from hcdmg.bridge.songfile import open_song, save_song, song_piece
-from hcdmg.bridge.status import status_of
+from hcdmg.bridge.control.snapshot import snapshot_of
 from hcdmg.engine.music.chordtrack import read_chords
 from hcdmg.engine.music.grid import Grid, Metre
 from hcdmg.engine.music.notes import ends, make_notes
 from hcdmg.engine.music.symbols import INTERVALS, Symbol
+from hcdmg.engine.song.file import open_song, save_song
+from hcdmg.engine.song.notes import song_piece
 
 QUALITIES = {
     "": (0, 4, 7),
@@ -229,11 +230,11 @@ def test_the_chord_channel_is_read_shown_played_and_saved_the_same_way(arranger,
     held_over = [(*note[:2], 4.1 if note[0] < 48 else 3.9, note[3], 5) for note in two_hands(SHEET)]
     studio.start()
     studio.roll([*TUNE, *held_over], 0, 48)
-    shown = status_of(studio.session, studio.desk).chord
+    shown = snapshot_of(studio.session).chord
     studio.stop()
     assert shown == "A"
     assert_played_as_given(studio.takes[0], first_bar=1)
-    save_song(studio.session.song, tmp_path / "song.hcdmg")
-    piece = song_piece(open_song(tmp_path / "song.hcdmg"), studio.session.library)
+    save_song(studio.song.history, tmp_path / "song.hcdmg", studio.session.library)
+    piece = song_piece(open_song(tmp_path / "song.hcdmg", arranger.library), studio.session.library)
     assert " ".join(name for _, name in piece.markers) == SHEET
     assert_played_as_given(piece)

@@ -10,13 +10,15 @@ from hypothesis import strategies as st
 from studio import Studio
 from tunes import moved, tune
 
-from hcdmg.bridge.planner_process import DIED
+from hcdmg.bridge.planning.process import DIED
 from hcdmg.presets import BUILT_IN, PARTS, ControlError
 
 TUNE = tune(12)
 CONTROL = st.one_of(
     st.tuples(
-        st.sampled_from(["reroll", "undo", "fill", "end", "clear", "panic", "play", "stop", "tap", "pad/reroll"])
+        st.sampled_from(
+            ["reroll", "undo", "redo", "fill", "end", "clear", "panic", "play", "stop", "tap", "pad/reroll"]
+        )
     ),
     st.tuples(st.just("style"), st.sampled_from(BUILT_IN)),
     st.tuples(st.sampled_from(["density", "swing", "humanize", "bass/level"]), st.floats(0, 1)),

@@ -8,13 +8,14 @@ from processes import run
 from studio import Studio
 from tunes import moved, strikes, track, triads, tune, write, write_song
 
-from hcdmg.bridge.songfile import open_song, save_song, song_piece
 from hcdmg.engine import UserError
 from hcdmg.engine.music.band import encode_part
 from hcdmg.engine.music.groove import measure_grooves
 from hcdmg.engine.music.outline import regular_outline
 from hcdmg.engine.music.traits import measure_traits
 from hcdmg.engine.runtime.prompt import read_prompt
+from hcdmg.engine.song.file import open_song, save_song
+from hcdmg.engine.song.notes import song_piece
 from hcdmg.engine.training.passages import PASSAGE
 from hcdmg.engine.training.rhythms import find_rhythms
 from hcdmg.presets import Preset
@@ -188,13 +189,13 @@ def test_like_in_the_bridge_is_kept_with_the_song_and_a_bad_file_changes_nothing
     for bad in ("text.mid", "absent.mid"):
         studio.control("like", str(tmp_path / bad))
         assert bad in studio.reports.pop()
-    save_song(studio.session.song, tmp_path / "song.hcdmg")
+    save_song(studio.song.history, tmp_path / "song.hcdmg", studio.session.library)
     loop.unlink()
-    song = open_song(tmp_path / "song.hcdmg")
+    song = open_song(tmp_path / "song.hcdmg", studio.session.library)
     assert song.settings_at(0).like == str(loop)
     assert plain_bars(song_piece(song, studio.session.library)) >= 14
     studio.control("like")
-    assert plain_bars(song_piece(studio.session.song, studio.session.library)) == 0
+    assert plain_bars(studio.piece) == 0
 
 
 def test_a_file_with_nothing_to_take_is_refused(arranger, tmp_path):

@@ -5,7 +5,6 @@ import pytest
 from tunes import chords_of, moved
 from wellknown import BLUES, TUNES, notes_of
 
-from hcdmg.bridge.songfile import song_piece
 from hcdmg.engine.music.chords import HAS_SEVENTH, NAMES, TONES
 from hcdmg.engine.music.grid import Grid, Metre
 from hcdmg.engine.music.melody import encode_melody
@@ -48,7 +47,7 @@ def test_a_rerolled_bar_stays_in_the_key_of_the_whole_tune(studio, bar):
     studio.control("section", bar)
     for _ in range(7):
         studio.control("reroll")
-        piece = song_piece(studio.session.song, studio.session.library)
+        piece = studio.piece
         assert not TONES[chords_of(piece, 4 * (bar - 1) + np.arange(4))][:, OUTSIDE_C].any()
 
 

@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from processes import run
 from tunes import degrees, moved, pitch_of, strikes, track, triads, tune, write
 
-from hcdmg.bridge.songfile import song_piece
 from hcdmg.engine.music.midifile import read_midi
 from hcdmg.engine.music.notes import make_notes
 from hcdmg.engine.music.ornaments import principal_notes
@@ -219,7 +218,7 @@ def test_the_bridge_does_not_harmonise_them_either(studio, arranger, name):
     studio.start()
     studio.roll(ORNAMENTED[name], 0, 72)
     studio.stop()
-    heard = song_piece(studio.session.song, studio.session.library)
+    heard = studio.piece
     assert len(heard.track("Melody").notes) == len(ORNAMENTED[name])
     assert strikes(heard) == strikes(arranger.arrange(LATE, loop=True, humanize=0))
 
@@ -239,7 +238,7 @@ def test_in_the_bridge_a_lost_note_off_affects_one_note(studio, pitch):
     studio.at(studio.time, studio.session.note, 0, pitch, 90)
     studio.roll(TUNE[5:], start, 64)
     studio.stop()
-    assert studio.session.song.melody["length"] == pytest.approx([note[2] for note in TUNE], abs=0.05)
+    assert studio.song.now.melody["length"] == pytest.approx([note[2] for note in TUNE], abs=0.05)
 
 
 @pytest.mark.parametrize("low", [12, 38])

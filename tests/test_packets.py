@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pythonosc.osc_message_builder import build_msg
 
-from hcdmg.bridge.packets import read_message, split_packet
+from hcdmg.bridge.surfaces.osc.packets import read_message, split_packet
 from hcdmg.presets import CONTROLS, ControlError
 from hcdmg.presets.values import Number
 

@@ -8,19 +8,20 @@ import pytest
 from studio import Studio
 from tunes import moved, overlap, strikes, tune
 
-from hcdmg.bridge.desk import Desk
-from hcdmg.bridge.planner import Planner
-from hcdmg.bridge.rehearsal import first_pass
-from hcdmg.bridge.songfile import open_song, save_song, song_piece
+from hcdmg.bridge.app.rehearsal import first_pass
+from hcdmg.bridge.planning.planner import Planner
+from hcdmg.bridge.surfaces.midi import MidiControls
 from hcdmg.engine import UserError
 from hcdmg.engine.music.chords import NAMES
+from hcdmg.engine.song.file import open_song, save_song
+from hcdmg.engine.song.notes import song_piece
 from hcdmg.presets import CONTROLS, ControlError, Settings
 
 TUNE = tune(8)
 
 
 def arranged(studio, *span, **parts):
-    return strikes(song_piece(studio.session.song, studio.session.library), *span, **parts)
+    return strikes(studio.piece, *span, **parts)
 
 
 @pytest.fixture
@@ -52,10 +53,10 @@ def test_a_long_song_heard_once_is_what_a_file_gets(studio, arranger):
 def test_notes_held_over_bar_lines_are_learned_once(studio):
     melody = [(60, 0, 3, 90), (64, 3, 6, 90), (67, 9, 2.5, 90), (65, 11.5, 4, 90)]
     studio.loop(melody, 2)
-    edits = studio.session.listener.edits
+    edits = studio.song.revision
     studio.loop(melody, 2)
-    assert studio.session.listener.edits == edits
-    assert studio.session.song.melody["length"] == pytest.approx([3, 6, 2.5, 4], abs=0.05)
+    assert studio.song.revision == edits
+    assert studio.song.now.melody["length"] == pytest.approx([3, 6, 2.5, 4], abs=0.05)
 
 
 def test_a_silent_pass_erases_nothing(studio):
@@ -71,7 +72,7 @@ def test_another_melody_is_followed_live_and_then_replaces_the_first(loaded):
     loaded.roll(other, 6, 32)
     loaded.loop(other, 1, 0, 32)
     assert loaded.state == "Playing the arrangement"
-    assert loaded.session.song.melody["pitch"].tolist() == [note[0] for note in other]
+    assert loaded.song.now.melody["pitch"].tolist() == [note[0] for note in other]
 
 
 def test_the_pedal_holds_notes_and_a_left_hand_does_not_hide_the_tune(studio):
@@ -80,7 +81,7 @@ def test_the_pedal_holds_notes_and_a_left_hand_does_not_hide_the_tune(studio):
     studio.roll([(72, 0, 0.5, 90), (48, 0, 0.5, 60)], 0, 2)
     studio.session.control_change(studio.time, 0, 64, 0)
     studio.roll([], 2, 4)
-    melody = studio.session.song.melody
+    melody = studio.song.now.melody
     assert melody["length"] + melody["pedal"] == pytest.approx([2, 2], abs=0.05)
 
 
@@ -109,7 +110,7 @@ def test_the_users_chords_are_followed_live_and_kept(arranger):
     studio.roll([*tune(4), *blocks], 0, 8.5)
     assert NAMES[studio.session.conductor.chords_ahead(8.25)["chord"][0]] == "Abm"
     studio.loop([*tune(4), *blocks], 2)
-    assert [NAMES[chord] for chord in studio.session.song.band["chord"][:16:4]] == ["Dbm", "F#m", "Abm", "Ebm"]
+    assert [NAMES[chord] for chord in studio.song.now.band["chord"][:16:4]] == ["Dbm", "F#m", "Abm", "Ebm"]
 
 
 def test_a_change_of_style_is_heard_at_the_next_bar_line(loaded):
@@ -145,9 +146,9 @@ def test_level_scales_velocity(loaded):
 
 @pytest.mark.parametrize("part", ["Drums", "Bass", "Chords", "Pad"])
 def test_rerolling_one_part_leaves_the_others_note_for_note(loaded, part):
-    before = song_piece(loaded.session.song, loaded.session.library)
+    before = loaded.piece
     loaded.control(f"{part.lower()}/reroll")
-    after = song_piece(loaded.session.song, loaded.session.library)
+    after = loaded.piece
     for one, other in zip(before.tracks, after.tracks, strict=True):
         assert (one.notes.tobytes() == other.notes.tobytes()) == (one.name != part)
 
@@ -188,7 +189,7 @@ def test_undo_keeps_melody_that_was_heard_since(studio):
     studio.control("style", "jazz")
     studio.loop(TUNE, 1, 0, 32)
     studio.control("undo")
-    assert (studio.desk.settings.style, studio.session.song.bars) == ("free", 8)
+    assert (studio.settings.style, studio.song.now.bars) == ("free", 8)
     with pytest.raises(ControlError, match="nothing to undo"):
         studio.control("undo")
 
@@ -218,22 +219,23 @@ def test_end_plays_one_more_bar_and_stops(loaded):
 
 def test_a_new_metre_keeps_the_melody(loaded):
     loaded.control("metre", "3/4")
-    assert (loaded.session.song.bars, len(loaded.session.song.melody)) == (11, len(TUNE))
+    assert (loaded.song.now.bars, len(loaded.song.now.melody)) == (11, len(TUNE))
     assert arranged(loaded)
 
 
 def test_midi_controllers_reach_the_controls(loaded):
-    loaded.desk.control_change(0, CONTROLS["density"].cc, 127)
-    loaded.desk.control_change(0, CONTROLS["pad/mute"].cc, 127)
+    surface = MidiControls(loaded.dispatcher.dispatch, pytest.fail)
+    surface.control_change(0, CONTROLS["density"].cc, 127)
+    surface.control_change(0, CONTROLS["pad/mute"].cc, 127)
     for press_and_release in (127, 0):
-        loaded.desk.control_change(0, CONTROLS["reroll"].cc, press_and_release)
-    settings = loaded.desk.settings
+        surface.control_change(0, CONTROLS["reroll"].cc, press_and_release)
+    settings = loaded.settings
     assert (settings.density, settings.pad.mute, settings.seed) == (1, True, 1)
 
 
-def test_every_action_of_the_table_is_carried_out():
-    actions = {name for name, control in CONTROLS.items() if not control.changes and not control.part}
-    assert {name for name in actions if not hasattr(Desk, f"_{name}")} == {"ping", "subscribe", "arrange", "save"}
+def test_every_action_of_the_table_is_carried_out(studio):
+    actions = {name for name, control in CONTROLS.items() if not control.changes}
+    assert actions - studio.dispatcher.actions.keys() == {"subscribe"}
 
 
 def test_a_saved_song_plays_the_same_notes(loaded, arranger, tmp_path):
@@ -241,9 +243,9 @@ def test_a_saved_song_plays_the_same_notes(loaded, arranger, tmp_path):
     loaded.control("blend", "jazz", "rock", 0.25)
     loaded.control("key", "F#m")
     loaded.load(edited(TUNE))
-    save_song(loaded.session.song, tmp_path / "a.hcdmg")
-    reopened = Studio(arranger, open_song(tmp_path / "a.hcdmg"))
-    assert reopened.session.song.sections == loaded.session.song.sections
+    save_song(loaded.song.history, tmp_path / "a.hcdmg", loaded.session.library)
+    reopened = Studio(arranger, open_song(tmp_path / "a.hcdmg", arranger.library))
+    assert reopened.song.now.settings == loaded.song.now.settings
     assert reopened.loop([], 1, 0, 32) == loaded.loop([], 1, 0, 32)
 
 
@@ -251,23 +253,23 @@ def test_a_song_of_format_1_opens_whole(arranger, tmp_path):
     """Release 0.1.0 wrote the song, and beside it the notes that it played from it."""
     stored = Path(__file__).parent / "fixtures/format-1.hcdmg"
     assert b'format\\": 1' in stored.read_bytes()
-    save_song(open_song(stored), tmp_path / "again.hcdmg")
+    save_song(open_song(stored, arranger.library).history, tmp_path / "again.hcdmg", arranger.library)
     expected = json.loads(stored.with_suffix(".json").read_text())
     for path in (stored, tmp_path / "again.hcdmg"):
-        piece = song_piece(open_song(path), arranger.sounds.library)
+        piece = song_piece(open_song(path, arranger.library), arranger.sounds.library)
         assert [list(marker) for marker in piece.markers] == expected["markers"]
         for track in piece.tracks:
             played = np.array(track.notes[["start", "length", "pitch", "velocity"]].tolist())
             assert played == pytest.approx(np.array(expected[track.name]), abs=1e-3)
 
 
-def test_a_damaged_or_newer_song_is_refused(loaded, tmp_path):
-    save_song(loaded.session.song, path := tmp_path / "a.hcdmg")
+def test_a_damaged_or_newer_song_is_refused(loaded, arranger, tmp_path):
+    save_song(loaded.song.history, path := tmp_path / "a.hcdmg", loaded.session.library)
     whole = path.read_bytes()
-    for content, cause in ((whole[:-9], "damaged"), (whole.replace(b'format\\": 2', b'format\\": 9'), "upgrade")):
+    for content, cause in ((whole[:-9], "damaged"), (whole.replace(b'format\\": 3', b'format\\": 9'), "upgrade")):
         path.write_bytes(content)
         with pytest.raises(UserError, match=cause):
-            open_song(path)
+            open_song(path, arranger.library)
 
 
 def test_the_take_holds_each_pass_one_after_another_with_its_tempo(studio):

@@ -5,8 +5,8 @@ import pytest
 from studio import Studio
 from tunes import moved, strikes, tune
 
-from hcdmg.bridge.song import Song
 from hcdmg.engine.music.grid import Metre
+from hcdmg.engine.song.song import Song
 from hcdmg.presets import ControlError, Settings
 
 TUNE = tune(4)
@@ -59,7 +59,7 @@ def test_clocks_that_are_held_up_and_arrive_in_a_burst_keep_the_tempo(studio):
     studio.start()
     studio.roll([], 0, 4)
     for tick in range(12):
-        studio.at(max(studio.time + tick / 48, studio.time + 0.11), studio.transport.tick)
+        studio.at(max(studio.time + tick / 48, studio.time + 0.11), studio.clock.tick)
         assert studio.transport.tempo == pytest.approx(120, abs=0.5)
 
 
@@ -91,7 +91,7 @@ def test_clock_while_stopped_moves_nothing(studio, looped):
 
 
 def test_start_after_song_position_means_continue(studio):
-    studio.at(studio.time - 0.01, studio.transport.locate, 32)
+    studio.at(studio.time - 0.01, studio.clock.locate, 32)
     studio.start()
     studio.roll([], 8, 9)
     assert studio.session.place == pytest.approx(9, abs=0.05)
@@ -101,7 +101,7 @@ def test_continue_goes_on_from_the_stop(studio):
     studio.start()
     studio.roll([], 0, 6)
     studio.stop()
-    studio.transport.resume()
+    studio.clock.resume()
     studio.roll([], 6, 7)
     assert studio.session.place == pytest.approx(7, abs=0.05)
 
@@ -131,7 +131,7 @@ def test_notes_that_come_just_before_their_clock(studio):
         studio.locate(0) if number else studio.start()
         reset_all_channels(studio, (64, 123))
         studio.roll([(pitch, length, 0, 0), *TUNE[1:]], 0, 16)
-    melody = studio.session.song.melody
+    melody = studio.song.now.melody
     assert melody["pitch"].tolist() == [note[0] for note in TUNE]
     assert melody["length"][0] == pytest.approx(length, abs=0.05)
 
@@ -152,7 +152,7 @@ def test_a_clip_of_known_length_while_the_position_runs_on(arranger, looped):
     studio.start()
     passes = [studio.roll(moved(TUNE, 0, top), top, top + 16) for top in range(0, 48, 16)]
     assert passes[1:] == [looped] * 2
-    assert studio.session.song.bars == 4
+    assert studio.song.now.bars == 4
 
 
 def test_a_clip_is_noticed_to_repeat_and_to_stop_repeating(studio):
@@ -200,7 +200,7 @@ def test_count_in(arranger):
     clicks = studio.roll([(60, 0, 0.5, 90)], 0, 4, clock=False)
     assert sorted(clicks) == [(12 * beat, "Drums", 37) for beat in range(4)]
     studio.roll(TUNE, 0, 16, clock=False)
-    assert studio.session.song.melody["pitch"].tolist() == [note[0] for note in TUNE]
+    assert studio.song.now.melody["pitch"].tolist() == [note[0] for note in TUNE]
 
 
 def test_tapping_gives_the_tempo(studio):
@@ -227,11 +227,11 @@ def test_sync_follows_another_transport_round_its_loop_and_to_its_stop(studio, l
 def test_other_metres_play_what_a_file_gets(arranger, text):
     metre = Metre.parse(text)
     melody = tune(4, beats=metre.quarters)
-    studio = Studio(arranger, Song(metre, [(0, Settings(humanize=0))]))
+    studio = Studio(arranger, Song.empty(Settings(humanize=0), metre))
     passes = studio.loop(melody, 3, 0, 4 * metre.quarters)
     assert passes[2] == strikes(arranger.arrange(melody, loop=True, humanize=0, metre=text))
 
 
 def test_a_note_that_the_loop_cuts_off_is_not_the_next_downbeat(studio):
     studio.loop([*TUNE, (50, 15.93, 1, 90)], 3)
-    assert studio.session.song.melody["pitch"].tolist() == [note[0] for note in TUNE]
+    assert studio.song.now.melody["pitch"].tolist() == [note[0] for note in TUNE]

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from hcdmg.bridge.ports import DEFAULT_CHANNELS
+from hcdmg.bridge.midi.ports import DEFAULT_CHANNELS
 from hcdmg.presets import CONTROLS
 from hcdmg.presets.controls import PREFIX
 from tools.panel import HEIGHT, REPLY_PORT, RESUBSCRIBE_MS, SEND_PORT, WIDTH, Widget, widgets

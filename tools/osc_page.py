@@ -1,8 +1,9 @@
 """docs/osc.md."""
 
-from hcdmg.bridge import osc, packets, saving
-from hcdmg.bridge.desk import UNDO_DEPTH
-from hcdmg.bridge.song import MOST_SECTIONS
+from hcdmg.bridge.control.exports import MOST_SAVES
+from hcdmg.bridge.surfaces.osc import packets, port
+from hcdmg.engine.song.edits import MOST_SPANS
+from hcdmg.engine.song.history import MOST_STEPS
 from hcdmg.presets import CONTROLS, PARTS
 from hcdmg.presets.controls import CONTROL_CHANNEL, MOST_BARS, MOST_CLIP_NOTES, PREFIX, REPLIES, Control
 from hcdmg.presets.values import LONGEST_TEXT, Text
@@ -105,12 +106,12 @@ def osc_page() -> str:
     limits = {
         "Text": f"{LONGEST_TEXT} characters",
         "A clip": f"{MOST_CLIP_NOTES:,} notes",
-        "A song": f"{MOST_BARS:,} bars, {MOST_SECTIONS} sections, {UNDO_DEPTH} steps of undo",
+        "A song": f"{MOST_BARS:,} bars, {MOST_SPANS} runs of bars with their own settings, {MOST_STEPS} steps of undo",
         "A bundle": f"{packets.MOST_IN_BUNDLE} messages, {packets.DEEPEST_BUNDLE} deep",
-        "Waiting messages": f"{osc.INBOX_SIZE:,}; more are dropped. Of a fader's moves only the latest waits.",
-        "Subscribers": f"{osc.MOST_SUBSCRIBERS}; the one that has been quiet longest is dropped",
-        "Error replies": f"{osc.ERRORS_A_SECOND} a second",
-        "`save`": f"{saving.MOST_SAVES:,} files a run, and none while the song is unchanged",
+        "Waiting messages": f"{port.INBOX_SIZE:,}; more are dropped. Of a fader's moves only the latest waits.",
+        "Subscribers": f"{port.MOST_SUBSCRIBERS}; the one that has been quiet longest is dropped",
+        "Error replies": f"{port.ERRORS_A_SECOND} a second",
+        "`save`": f"{MOST_SAVES:,} files a run, and none while the song is unchanged",
     }
     return PAGE.format(
         channel=CONTROL_CHANNEL,

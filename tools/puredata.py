@@ -1,6 +1,6 @@
 """The Pure Data patch: the panel, and its wiring in a subpatch. It needs no externals."""
 
-from hcdmg.bridge.ports import DEFAULT_CHANNELS
+from hcdmg.bridge.midi.ports import DEFAULT_CHANNELS
 from tools.panel import HEIGHT, REPLY_PORT, RESUBSCRIBE_MS, SEND_PORT, WIDTH, Widget, widgets
 
 COLOURS = "#fcfcfc #3f7fc4 #000000"

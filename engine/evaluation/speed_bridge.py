@@ -12,9 +12,9 @@ import numpy as np
 import psutil
 from pythonosc.osc_message_builder import build_msg
 
-from hcdmg.bridge.jobs import Answer, Follow, Job
-from hcdmg.bridge.planner import Planner
-from hcdmg.bridge.rehearsal import first_pass
+from hcdmg.bridge.app.rehearsal import first_pass
+from hcdmg.bridge.planning.jobs import Answer, Follow, Job
+from hcdmg.bridge.planning.planner import Planner
 from hcdmg.engine.evaluation.melodies import random_melody
 from hcdmg.engine.runtime.arranger import Arranger
 from hcdmg.presets import Settings

@@ -5,8 +5,8 @@ import numpy as np
 from hcdmg.engine.music.chords import NO_CHORD, TONES, changes
 from hcdmg.engine.music.grid import SLOTS, Grid
 from hcdmg.engine.music.notes import Array, ends, firsts, make_notes, sustained, without_overlaps
+from hcdmg.presets import PARTS as PARTS
 
-PARTS = ("drums", "bass", "chords", "pad")
 PITCHED = len(PARTS) - 1
 HARMONY = len(PARTS)  # in a mask by part, the column after theirs stands for the chords
 VOICES = 6

@@ -94,7 +94,26 @@ class Grid:
         return Grid(self.edges[first : last + 1], self.bar[first:last], self.pulse[first:last])
 
     def first_beat(self, bar: int) -> int:
-        return int(np.searchsorted(self.bar, bar))
+        return int(self.bar.searchsorted(bar))
+
+    def rows(self, first_bar: int, last_bar: int) -> slice:
+        return slice(self.first_beat(first_bar), self.first_beat(last_bar))
+
+    def bars(self, first_bar: int, last_bar: int) -> "Grid":
+        return self.cut(self.first_beat(first_bar), self.first_beat(last_bar))
+
+    def bar_start(self, bar: int) -> float:
+        return float(self.edges[self.first_beat(bar)])
+
+    def beat_at(self, time: float) -> int:
+        """The first beat for a time before the grid, and the last for one after it."""
+        return min(max(int(self.edges.searchsorted(time + 1e-6, "right")) - 1, 0), len(self) - 1)
+
+    def bar_at(self, time: float) -> int:
+        return int(self.bar[self.beat_at(time)])
+
+    def bars_at(self, times: Array) -> Array:
+        return np.asarray(self.bar[(self.edges.searchsorted(times, "right") - 1).clip(0, len(self) - 1)])
 
     @cached_property
     def beat_lengths(self) -> Array:

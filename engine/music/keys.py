@@ -54,10 +54,3 @@ def chroma_and_bass(notes: Array, grid: Grid) -> tuple[Array, Array]:
 def spell_notes(notes: Array, grid: Grid) -> Array:
     """The chord on each beat of a part that plays chords. Each lasts until the next."""
     return chords.carried_on(chords.spell(*chroma_and_bass(sustained(notes), grid)))
-
-
-def key_of(progression: Array) -> int:
-    """The key of some chords: their scale, in minor if its minor tonic is the more common."""
-    scale = int(estimate_scale(chords.TONES[progression].sum(0)))
-    relative = (scale + 9) % 12
-    return 12 + relative if (progression % 12 == relative).sum() > (progression % 12 == scale).sum() else scale

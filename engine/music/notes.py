@@ -59,6 +59,12 @@ def firsts(sorted_values: Array) -> Array:
     return np.flatnonzero(np.diff(sorted_values, prepend=sorted_values[:1] - 1))
 
 
+def runs(numbers: Array) -> list[tuple[int, int]]:
+    """Rising whole numbers, as the first and the one after the last of each unbroken run."""
+    groups = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1)
+    return [(int(group[0]), int(group[-1]) + 1) for group in groups if len(group)]
+
+
 def polyphony(notes: Array) -> float:
     """Notes an onset."""
     return len(notes) / max(len(np.unique(np.round(notes["start"] / EARLY))), 1)

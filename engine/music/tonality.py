@@ -47,6 +47,11 @@ def keys_of(progression: Array, tune: Array) -> Array:
     return np.repeat(path, BEATS_PER_KEY)[: len(scores)]
 
 
+def key_of_chords(progression: Array) -> int:
+    """The one key that fits them best."""
+    return int(_CHORD_IN_KEY[:, progression[progression >= 0]].sum(1).argmax())
+
+
 def blues_keys(keys: Array, tune: Array) -> Array:
     """A blues sings the minor pentatonic over major chords. A tune that uses the minor sixth is truly in minor."""
     sixth = tune[np.arange(len(keys)), (keys + 8) % 12].sum()

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -13,29 +13,25 @@ import numpy as np
 
 from hcdmg.engine.errors import UserError
 from hcdmg.engine.files import write_whole
-from hcdmg.engine.music.band import HARMONY, silence
 from hcdmg.engine.music.ending import closes_at_home
-from hcdmg.engine.music.form import Identity, starts_with_pickup
-from hcdmg.engine.music.grid import Grid, Metre
-from hcdmg.engine.music.melody import encode_melody, melody_chroma
+from hcdmg.engine.music.grid import Metre
 from hcdmg.engine.music.midifile import dump_midi, read_midi
-from hcdmg.engine.music.notes import EARLY, Array, ends, in_order, make_notes, mean
-from hcdmg.engine.music.outline import ENDING, mark_close, regular_outline
-from hcdmg.engine.music.piece import LONGEST_PIECE, Piece, Track
-from hcdmg.engine.music.score import band_notes
-from hcdmg.engine.music.symbols import extend_chords
-from hcdmg.engine.music.tonality import BLUES_FROM, IDIOM, blues_keys, keys_of
-from hcdmg.engine.runtime.composer import Composer
+from hcdmg.engine.music.notes import in_order, make_notes
+from hcdmg.engine.music.piece import Piece, Track
 from hcdmg.engine.runtime.devices import DEVICES, cuda_obstacle
 from hcdmg.engine.runtime.fallback import FallbackModel
+from hcdmg.engine.runtime.filling import Filling
 from hcdmg.engine.runtime.folder import DEFAULT_MODEL, Model
 from hcdmg.engine.runtime.request import Request, TrackNames
 from hcdmg.engine.runtime.sound import Sounds
+from hcdmg.engine.song.file import is_song, open_song, owned, save_song
+from hcdmg.engine.song.notes import song_piece
+from hcdmg.engine.song.song import Song
+from hcdmg.engine.song.stretch import Stretch, stale_bars, stretch_from
 from hcdmg.engine.stamp import stamped
-from hcdmg.presets import CONTROLS, Settings
+from hcdmg.presets import CONTROLS, Library, Settings
 
 Source = Piece | str | PathLike[str] | Sequence[Sequence[float]] | None
-OPEN_KEYS = (0, 21)  # with nothing to go by, C or A minor
 LOG = logging.getLogger("hcdmg")
 
 
@@ -65,6 +61,10 @@ class Arranger:
     @property
     def device(self) -> str:
         return self.model.device
+
+    @property
+    def library(self) -> Library:
+        return self.sounds.library
 
     def _keep_the_faster(self, cuda: Model) -> None:
         def seconds() -> float:
@@ -99,17 +99,29 @@ class Arranger:
         loop: bool = False,
         tempo: float | None = None,
         metre: str | None = None,
+        song: str | PathLike[str] | None = None,
         **controls: Any,
     ) -> Piece:
-        """`source` is a MIDI file, rows of (pitch, start, length, velocity) in quarter notes, or None with `bars`.
+        """`source` is a MIDI file, a song, rows of (pitch, start, length, velocity), or None with `bars`.
 
-        `controls` are fields of `Settings`, such as style, prompt, seed and density.
+        `controls` are fields of `Settings`, such as style, prompt, seed and density. `song` is a file to save it in.
         """
-        request = self.request(source, track, chord_track, tempo, metre, empty=bool(bars or chord_track))
-        settings = request.in_its_key(replace(settings or Settings(), **controls))
-        if notice := self.sounds.prepare(settings):
-            self._report(notice)
-        return self.fulfil(request, settings, bars, loop)
+        settings = replace(settings or Settings(), **controls)
+        with ExitStack() as stack:
+            if song:
+                stack.enter_context(owned(Path(song)))
+            if isinstance(source, str | PathLike) and is_song(Path(source)):
+                if track or chord_track or bars:
+                    raise UserError(f"{source} is a song, which has its own melody, chords and bars")
+                arranged = self.reopen(Path(source), loop, tempo, metre)
+                arranged.change(settings.differences(also=controls), None)
+            else:
+                request = self.request(source, track, chord_track, tempo, metre, empty=bool(bars or chord_track))
+                arranged = self.song_of(request, settings, bars, loop, Path(song) if song else None)
+            piece = self.fill(arranged)
+            if song:
+                save_song(arranged.history, Path(song), self.library)
+        return piece
 
     def request(
         self,
@@ -130,50 +142,50 @@ class Arranger:
         except UserError as error:
             raise UserError(f"{source if isinstance(source, str | PathLike) else 'the input'} {error}") from error
 
-    def fulfil(self, request: Request, settings: Settings, bars: int | None = None, loop: bool = False) -> Piece:
-        grid, ending = _stretch(request, bars, loop)
-        melody, user_chords = encode_melody(request.melody.notes, grid), request.user_chords(grid)
-        keys, certainty = self.keys(settings, grid, melody, user_chords, whole=not loop)
+    def song_of(
+        self, request: Request, settings: Settings, bars: int | None, loop: bool, replacing: Path | None = None
+    ) -> Song:
+        """With its band yet to be arranged. A song that lies at `replacing` stays in its history."""
+        settings = request.in_its_key(settings)
+        first, last = request.extent(bars, loop)
+        version = request.version(settings, (first, last), ended=not loop and bars != 1)
         # A tune that closes at home on a downbeat is ended with it. Otherwise the band ends in the next bar.
-        if bars is None and not loop and closes_at_home(melody, keys, grid, user_chords):
-            grid, ending = grid.cut(0, grid.first_beat(ending)), ending - 1
-            melody, user_chords = melody[: len(grid)], request.user_chords(grid)
-        identity = Identity.of(melody, grid, float(np.median(request.piece.tempo_at(grid.edges[:-1]))))
-        if not loop and starts_with_pickup(melody, grid):
-            identity = replace(identity, first_bar=identity.first_bar + 1)
-        outline = regular_outline(grid, identity.first_bar)
-        outline["key"], outline["certainty"] = keys[: len(grid)], certainty[: len(grid)]
-        outline["cue"][grid.bar == ending] = ENDING
-        if not loop:
-            mark_close(outline, melody, grid)
-        composer = self.composer(settings, identity, grid, melody, outline)
-        band = silence(len(grid))
-        for _ in composer.windows(band, np.ones((len(grid), HARMONY + 1), bool), user_chords):
-            pass
-        extend_chords(band, request.user_symbols(grid))
-        touch = composer.sound.touch
-        return request.finished(
-            band_notes(band, grid, touch), touch.programs, request.markers(band, grid, settings), settings
-        )
+        if bars is None and not loop:
+            whole = self.filling(stretch_from(version, first))
+            if closes_at_home(whole.melody, whole.keys[0], whole.stretch.grid, whole.user_chords):
+                version = request.version(settings, (first, last - 1), ended=True)
+        song = open_song(replacing, self.library) if replacing and replacing.exists() else Song()
+        song.load(version)
+        return song
 
-    def keys(
-        self, settings: Settings, grid: Grid, melody: Array, user_chords: Array | None, whole: bool = False
-    ) -> tuple[Array, Array]:
-        """Each beat's key and its certainty: the user's, else that of their chords, else that of the melody."""
-        certain, has_melody = np.ones(len(grid)), melody["onset"].any()
-        if isinstance(settings.key, int):
-            return np.full(len(grid), settings.key), certain
-        if user_chords is not None and mean(user_chords >= 0) > (0.5 if has_melody else 0):
-            return keys_of(user_chords, melody_chroma(melody)), certain
-        if has_melody:
-            return self.model.keyfinder.keys(melody, grid.pulse, whole)
-        return np.full(len(grid), OPEN_KEYS[settings.seed % len(OPEN_KEYS)]), certain
+    def reopen(self, path: Path, loop: bool, tempo: float | None, metre: str | None) -> Song:
+        known = len(self.library.faults)
+        song = open_song(path, self.library)
+        for fault in self.library.faults[known:]:
+            self._report(fault)
+        if not song.now.bars:
+            raise UserError(f"{path} has no melody yet")
+        if tempo is not None:
+            song.set_tempo(*CONTROLS["tempo"].read([tempo]))
+        if metre is not None:
+            song.set_metre(Metre.parse(*CONTROLS["metre"].read([metre])))
+        song.set_loop(loop)
+        return song
 
-    def composer(self, settings: Settings, identity: Identity, grid: Grid, melody: Array, outline: Array) -> Composer:
-        sound = self.sounds.resolve(settings, identity, grid.pulse[len(grid) // 2])
-        if sound.idiom[IDIOM.index("blue")] > BLUES_FROM and settings.key is None:
-            outline["key"] = blues_keys(outline["key"], melody_chroma(melody))
-        return Composer(self.model, settings, identity, sound, grid, melody, outline)
+    def prepare(self, settings: Settings) -> None:
+        if notice := self.sounds.prepare(settings):
+            self._report(notice)
+
+    def filling(self, stretch: Stretch) -> Filling:
+        return Filling(self.model, self.sounds, stretch)
+
+    def fill(self, song: Song) -> Piece:
+        """Arrange all that the song marks as stale."""
+        while len(stale := stale_bars(song.now)):
+            stretch = stretch_from(song.now, int(stale[0]))
+            self.prepare(stretch.settings)
+            song.adopt(self.filling(stretch).fill(), song.now)
+        return song_piece(song, self.library)
 
 
 def _as_piece(source: str | PathLike[str] | Sequence[Sequence[float]] | None) -> Piece:
@@ -184,23 +196,3 @@ def _as_piece(source: str | PathLike[str] | Sequence[Sequence[float]] | None) ->
     clip = CONTROLS["melody"]
     pitch, start, length, velocity = np.array([clip.read(note) for note in source]).T
     return Piece([Track("Melody", in_order(make_notes(start, length, pitch, velocity)))])
-
-
-def _stretch(request: Request, bars: int | None, loop: bool) -> tuple[Grid, int]:
-    """The bars that the band plays, and which of them is the ending (-1 for none)."""
-    notes = np.concatenate([request.melody.notes, *([request.chords.notes] if request.chords else [])])
-    if bars is not None:
-        if not 0 < bars * request.piece.metres[0][1].quarters <= LONGEST_PIECE:
-            raise UserError(f"bars must be at least 1, and at most {LONGEST_PIECE:,} quarter notes long")
-        grid = request.piece.grid(bars * max(metre.quarters for _, metre in request.piece.metres))
-        return grid.cut(0, grid.first_beat(bars)), -1 if loop or bars == 1 else bars - 1
-    last_onset = float(notes["start"].max()) + EARLY
-    end = max(float(ends(notes).max()) - EARLY, last_onset)
-    if loop:
-        return request.piece.grid(end), -1
-    grid = request.piece.grid(end + 64)
-    first, final, last = (
-        np.searchsorted(grid.edges, [notes["start"].min() + EARLY, last_onset, end - 1e-6], "right") - 1
-    )
-    ending = int(max(grid.bar[final], min(grid.bar[last], grid.bar[final] + 4))) + 1
-    return grid.cut(grid.first_beat(grid.bar[first]), grid.first_beat(ending + 1)), ending

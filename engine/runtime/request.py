@@ -10,19 +10,20 @@ from hcdmg.engine.errors import UserError
 from hcdmg.engine.music.band import PARTS
 from hcdmg.engine.music.chordtrack import read_chords
 from hcdmg.engine.music.events import MARKER, Meta
-from hcdmg.engine.music.grid import Grid
 from hcdmg.engine.music.joining import joined
 from hcdmg.engine.music.lead import Lead, find_lead, with_key_switches
-from hcdmg.engine.music.notes import Array, make_notes
-from hcdmg.engine.music.ornaments import principal_notes
+from hcdmg.engine.music.notes import EARLY, ends, make_notes
 from hcdmg.engine.music.picker import MelodyPicker
-from hcdmg.engine.music.piece import KeySignature, Piece, Track
-from hcdmg.engine.music.score import band_tracks, chord_markers, mixed
-from hcdmg.engine.music.signatures import believed, signature_of, stated_key
+from hcdmg.engine.music.piece import LONGEST_PIECE, Piece, Track
+from hcdmg.engine.music.signatures import stated_key
 from hcdmg.engine.music.symbols import Symbol
+from hcdmg.engine.song.edits import identified, with_beats_heard, with_chords
+from hcdmg.engine.song.stretch import harmonised
+from hcdmg.engine.song.version import MELODY, Bars, Version
 from hcdmg.presets import Settings
 
 RESOLUTION = 480
+LONGEST_LAST_NOTE = 4  # bars that the band waits for it
 TrackNames = str | int | Sequence[str | int] | None
 
 
@@ -57,48 +58,51 @@ class Request:
 
     @cached_property
     def melody(self) -> Track:
-        """What is harmonised. A track of nothing but key switches is here only if the user chose it."""
-        notes = principal_notes(self.performance.notes)
-        return replace(self.performance, notes=notes) if len(notes) else self.performance
+        return replace(self.performance, notes=harmonised(self.performance.notes))
 
     def in_its_key(self, settings: Settings) -> Settings:
         """The settings with the file's own key, unless they give one."""
         key = stated_key(self.piece.key_signatures, self.melody.notes)
         return replace(settings, key=key) if settings.key is None else settings
 
-    def user_symbols(self, grid: Grid) -> Array:
-        return read_chords(self.chords.notes if self.chords else make_notes(), self.melody.notes, grid)
+    def extent(self, bars: int | None, loop: bool) -> Bars:
+        """The bars that the band plays, with one for an ending after the melody."""
+        if bars is not None:
+            if not 0 < bars * self.piece.metres[0][1].quarters <= LONGEST_PIECE:
+                raise UserError(f"bars must be at least 1, and at most {LONGEST_PIECE:,} quarter notes long")
+            return 0, bars
+        notes = np.concatenate([self.melody.notes, *([self.chords.notes] if self.chords else [])])
+        grid, last_onset = self.blank.grid, float(notes["start"].max()) + EARLY
+        first, final = grid.bar_at(notes["start"].min() + EARLY), grid.bar_at(last_onset)
+        last = grid.bar_at(max(float(ends(notes).max()) - EARLY, last_onset) - 1e-5)
+        return (0, last + 1) if loop else (first, max(final, min(last, final + LONGEST_LAST_NOTE)) + 2)
 
-    def user_chords(self, grid: Grid) -> Array | None:
-        """The nearest that the networks know, and -1 where the choice is theirs."""
-        return None if self.chords is None else self.user_symbols(grid)["chord"].astype(int)
-
-    def markers(self, symbols: Array, grid: Grid, settings: Settings) -> list[tuple[float, str]]:
-        return chord_markers(symbols, grid, self._signatures(settings))
-
-    def _signatures(self, settings: Settings) -> list[tuple[float, KeySignature]]:
-        """The file's that are believed, unless the settings name a key with other notes."""
-        stated = believed(self.piece.key_signatures, self.melody.notes)
-        if not isinstance(settings.key, int):
-            return stated
-        given = signature_of(settings.key)
-        return stated if any((own.sharps - given.sharps) % 12 == 0 for _, own in stated) else [(0.0, given)]
-
-    def finished(
-        self, parts: list[Array], programs: tuple[int, ...], markers: list[tuple[float, str]], settings: Settings
-    ) -> Piece:
-        """The melody and the band, on the input's own bars and tempo map, with its words and markers."""
-        band = band_tracks(mixed(parts, settings.levels), programs)
-        return replace(
+    @cached_property
+    def blank(self) -> Version:
+        """A song with the input's bars, tempo map, words and markers, and no notes."""
+        sheet = replace(
             self.piece,
-            tracks=[replace(self.performance, name="Melody", is_drum=False), *band],
-            markers=markers,
+            tracks=[replace(self.performance, name="Melody", notes=make_notes(), is_drum=False)],
+            markers=[],
             # A multiple of the input's resolution keeps the melody exact; the band needs a fine one.
             resolution=self.piece.resolution * -(-RESOLUTION // self.piece.resolution),
-            key_signatures=self._signatures(settings),
             lyrics=self.performance.lyrics or self.piece.lyrics,
             texts=_without_earlier_chords(self.piece),
         )
+        return Version(sheet)
+
+    def unheard(self, settings: Settings) -> Version:
+        """With the melody, but with no bars for the band."""
+        played = {**self.blank.played, MELODY: self.performance.notes.copy()}
+        return replace(self.blank, played=played, settings=((0, settings),))
+
+    def version(self, settings: Settings, bars: Bars, ended: bool) -> Version:
+        """The song, with these bars to be arranged. If it is `ended`, then in the last of them."""
+        rows, grid = self.blank.grid.rows(*bars), self.blank.grid.bars(*bars)
+        version = with_beats_heard(replace(self.unheard(settings), ending=bars[1] - 1 if ended else None), rows)
+        if self.chords:
+            version = with_chords(version, rows, read_chords(self.chords.notes, self.melody.notes, grid))
+        return identified(version, float(np.median(self.piece.tempo_at(grid.edges[:-1]))))
 
 
 def _without_earlier_chords(piece: Piece) -> list[Meta]:

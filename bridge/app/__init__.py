@@ -1,0 +1,1 @@
+"""The server, the two commands, the demo and the simulation."""

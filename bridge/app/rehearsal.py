@@ -1,0 +1,99 @@
+"""The bridge's own objects on a simulated clock, with a planner that answers at once."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from hcdmg.bridge.planning.jobs import Callback, Job
+from hcdmg.bridge.planning.planner import Planner
+from hcdmg.bridge.playing.session import Session, Setup
+from hcdmg.bridge.playing.take import ROW, take_piece
+from hcdmg.engine.errors import UserError
+from hcdmg.engine.music.band import PARTS, PITCHED
+from hcdmg.engine.music.notes import EARLY, Array, ends, make_notes, starting_in
+from hcdmg.engine.music.piece import Piece
+from hcdmg.engine.music.score import EARLIEST, mixed
+from hcdmg.engine.music.symbols import SYMBOL
+from hcdmg.engine.runtime.request import Request
+from hcdmg.engine.song.history import History
+from hcdmg.engine.song.notes import with_band
+from hcdmg.engine.song.song import Song
+from hcdmg.presets import Settings
+
+CHORD_CHANNEL = 1
+TEMPO, NOTE_OFF, NOTE_ON, CHORD = range(4)  # what happens, in its order within one moment
+
+
+class Rehearsal:
+    """A session together with its planner, output and recorder."""
+
+    def __init__(self, planner: Planner, song: Song, setup: Setup) -> None:
+        self.planner = planner
+        self.jobs: list[tuple[Job, Callback]] = []
+        self.rows: list[Array] = []
+        self.session = Session(song, setup, planner.arranger.library, lambda *job: self.jobs.append(job), self, self)
+        self._due = 0.0
+
+    def run_until(self, time: float) -> None:
+        while self._due < time:
+            self.settle(self._due)
+
+    def settle(self, time: float) -> None:
+        """Call after each event."""
+        self._due = self.session.advance(time)
+        while self.jobs:
+            job, callback = self.jobs.pop(0)
+            callback(self.planner.answer(job))
+            self._due = self.session.advance(time)
+
+    def note(self, part: int, pitch: int, velocity: int) -> None:
+        """The take has the notes."""
+
+    def program(self, part: int, program: int) -> None:
+        """And the programs."""
+
+    def all_notes_off(self) -> None:
+        """Each note has had its own Note Off."""
+
+    def report(self, message: str) -> None:
+        raise UserError(message)
+
+    def append(self, rows: Array) -> None:
+        self.rows.append(rows)
+
+    def finish(self) -> None:
+        """The rows stay in memory."""
+
+
+def first_pass(planner: Planner, request: Request, settings: Settings, bars: int | None = None) -> Piece:
+    """What the bridge would play on hearing this melody for the first time."""
+    version = request.unheard(settings)
+    grid = version.grid.bars(0, bars or version.grid.bar_at(ends(request.melody.notes).max(initial=1) - EARLY) + 1)
+    end, tempos = grid.edges[-1], request.piece.tempos
+    unmixed = replace(request.blank, settings=((0, settings.with_parts(mute=False, level=1)),))
+    rehearsal = Rehearsal(planner, Song(History(unmixed)), Setup(tempos[0][1], chord_channel=CHORD_CHANNEL))
+    session, symbols = rehearsal.session, []
+    events: list[tuple[float, int, tuple[float, ...]]] = [(at, TEMPO, (tempo,)) for at, tempo in tempos[1:]]
+    for channel, notes in enumerate((request.melody.notes, request.chords.notes if request.chords else make_notes())):
+        for start, length, pitch, velocity, pedal in notes.tolist():
+            events += [
+                (start, NOTE_ON, (channel, pitch, velocity)),
+                (start + length + pedal, NOTE_OFF, (channel, pitch, 0)),
+            ]
+    events += [(middle, CHORD, ()) for middle in ((grid.edges[:-1] + grid.edges[1:]) / 2).tolist()]
+    session.play(0.0)
+    for place, kind, values in sorted(event for event in events if event[0] < end):
+        rehearsal.run_until(time := session.transport.time_of(place))
+        if kind == TEMPO:
+            session.transport.own.set_tempo(time, values[0])
+        elif kind == CHORD:
+            symbols.append(session.conductor.chords_ahead(place)[0].item())
+        else:
+            session.note(time, *map(int, values))
+        rehearsal.settle(time)
+    rehearsal.run_until(session.transport.time_of(end - EARLIEST))
+    session.close(session.transport.time_of(end))
+    take = take_piece(np.concatenate([np.zeros(0, ROW), *rehearsal.rows]))
+    played = [starting_in(track.notes, 0, end) for track in take.tracks[1:]] if take else [make_notes() for _ in PARTS]
+    programs = [(0.0, session.conductor.programs or (0,) * PITCHED)]
+    return with_band(version, mixed(played, settings.levels), programs, np.array(symbols, SYMBOL), grid)

@@ -1,0 +1,1 @@
+"""Where the song is: the transport, and the clock sources that move it."""

@@ -1,0 +1,1 @@
+"""One dispatcher for the commands of every surface, and one snapshot for them to show."""

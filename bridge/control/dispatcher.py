@@ -1,0 +1,95 @@
+"""Carrying out each control of the table, from whichever surface it comes."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from hcdmg.bridge.control.commands import Command
+from hcdmg.bridge.control.styles import Change, StyleChanges
+from hcdmg.bridge.playing.session import Session
+from hcdmg.engine.errors import cause_of
+from hcdmg.engine.music.grid import Metre
+from hcdmg.engine.music.notes import in_order, make_notes
+from hcdmg.engine.music.outline import ENDING, FILL
+from hcdmg.engine.music.piece import LONGEST_PIECE
+from hcdmg.engine.song.version import WHOLE_SONG, Bars
+from hcdmg.presets import PARTS, ControlError
+from hcdmg.presets.controls import MOST_BARS
+from hcdmg.presets.settings import STYLE_CONTROLS
+
+ONE_MOVE = 1.0  # seconds; moves of one fader within them are undone together
+OSC_CHANNEL = 16  # melody notes that come as commands get a channel that MIDI does not have
+Action = Callable[[Command], None]
+
+
+class Dispatcher:
+    def __init__(self, session: Session, export: Action) -> None:
+        """`export` answers `save` and `arrange`."""
+        self._session, self._song = session, session.song
+        self.styles = StyleChanges(session.library, session.submit, self._change_style)
+        self._move: tuple[object, float, object] = (None, -math.inf, None)  # which fader, when, and its step
+        transport = session.transport
+        self.actions: dict[str, Action] = {
+            **dict.fromkeys((*STYLE_CONTROLS, "like"), self.styles.ask),
+            **dict.fromkeys(("reroll", *(f"{part}/reroll" for part in PARTS)), self._reroll),
+            "undo": lambda _: session.undo(),
+            "redo": lambda _: session.redo(),
+            "section": self._select,
+            "fill": lambda _: session.conductor.perform(FILL),
+            "end": lambda _: session.conductor.perform(ENDING),
+            "play": lambda command: session.play(command.time),
+            "stop": lambda command: transport.halt(command.time),
+            "tempo": lambda command: transport.own.set_tempo(command.time, *command.values),
+            "tap": lambda command: transport.own.tap(command.time),
+            "sync": lambda command: transport.sync(command.time, *command.values),
+            "metre": lambda command: session.set_metre(Metre.parse(*command.values)),
+            "clear": lambda _: session.clear(),
+            "panic": lambda _: session.panic(),
+            "note": lambda command: session.note(command.time, OSC_CHANNEL, *command.values),
+            "melody": self._hear_clip,
+            "ping": lambda command: command.reply("pong"),
+            "save": export,
+            "arrange": export,
+        }
+
+    def dispatch(self, command: Command) -> None:
+        """Whatever goes wrong is told to the surface that asked."""
+        try:
+            self.actions.get(command.control.name, self._set)(command)
+        except Exception as error:
+            command.refuse(cause_of(error))
+
+    def _set(self, command: Command) -> None:
+        self._change(command, command.values[0], command.surface.selection)
+
+    def _change_style(self, change: Change) -> None:
+        try:
+            self._change(change.command, change.value, change.bars)
+        except ControlError as error:
+            change.command.refuse(str(error))
+
+    def _change(self, command: Command, value: Any, bars: Bars | None) -> None:
+        fader, (last_fader, when, step) = (command.control.name, bars), self._move
+        if not (command.control.glides and fader == last_fader and command.time - when < ONE_MOVE):
+            step = object()
+        self._move = fader, command.time, step
+        self._song.change({command.control.name: value}, bars, step)
+        self._session.levels_changed()
+
+    def _reroll(self, command: Command) -> None:
+        self._song.reroll(command.control.part, command.surface.selection or WHOLE_SONG)
+
+    def _select(self, command: Command) -> None:
+        first, last = (command.values or (0,))[0], (command.values or (0,))[-1]
+        if last < first:
+            raise ControlError("section takes its first bar and then its last")
+        command.surface.selection = (max(first - 1, 0), last) if last else WHOLE_SONG
+
+    def _hear_clip(self, command: Command) -> None:
+        pitch, start, length, velocity = np.reshape(command.values, (-1, 4)).T
+        if (start + length).max() > min(self._song.now.grid.bar_start(MOST_BARS), LONGEST_PIECE):
+            raise ControlError(f"a song has at most {MOST_BARS:,} bars and {LONGEST_PIECE:,} quarter notes")
+        notes = in_order(make_notes(start, np.maximum(length, 0.02), pitch, np.maximum(velocity, 1)))
+        self._song.hear_clip(notes, self._session.tempo)

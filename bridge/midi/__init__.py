@@ -1,0 +1,1 @@
+"""MIDI ports: the driver, choosing ports by name, keeping them open, and telling feedback from melody."""

@@ -1,0 +1,1 @@
+"""Running the model on jobs, in a process of its own."""

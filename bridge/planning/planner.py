@@ -1,0 +1,24 @@
+"""The planner: it runs the model on jobs, and holds nothing but caches."""
+
+from hcdmg.bridge.planning.jobs import Answer, Arrange, Failure, Follow, Job, Notice
+from hcdmg.engine.errors import cause_of
+from hcdmg.engine.runtime.arranger import Arranger
+
+
+class Planner:
+    def __init__(self, arranger: Arranger) -> None:
+        self.arranger = arranger
+
+    def answer(self, job: Job) -> Answer:
+        try:
+            return self._work_on(job)
+        except Exception as error:  # whoever asked waits for an answer
+            return Failure(cause_of(error))
+
+    def _work_on(self, job: Job) -> Answer:
+        if isinstance(job, Arrange):
+            return self.arranger.filling(job.stretch).fill(windows=1)
+        if isinstance(job, Follow):
+            return self.arranger.filling(job.stretch).follow(job.beat, job.planned)
+        notice = self.arranger.sounds.prepare(job.settings)
+        return Notice(notice) if notice else None

@@ -1,0 +1,149 @@
+"""The planner in a process of its own, so that the model never delays a note. It is restarted if it dies."""
+
+import multiprocessing
+import os
+import queue
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+from hcdmg.bridge.planning.jobs import Answer, Arrange, Callback, Failure, Follow, Job, Notice, ReadStyle
+from hcdmg.engine.errors import UserError, cause_of
+from hcdmg.presets import Preset
+
+DIED = Failure("the planner stopped, and was restarted")
+
+
+@dataclass(frozen=True)
+class Ready:
+    device: str
+
+
+def _serve(connection: Connection, model: Path | None, device: str, stand_ins: Mapping[str, Preset]) -> None:
+    for name in ("SIGINT", "SIGQUIT"):  # these keys are for the bridge, which then closes the pipe
+        signal.signal(getattr(signal, name, signal.SIGINT), signal.SIG_IGN)
+    sys.setswitchinterval(0.001)
+    if sys.platform != "win32":
+        os.nice(5)  # notes and audio come first
+    if sys.platform == "linux":
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))  # waking, it does not push them off their core
+    os.environ["HF_HUB_DISABLE_PROGRESS_BARS"], os.environ["HF_HUB_VERBOSITY"] = "1", "error"
+    from hcdmg.bridge.planning.planner import Planner
+    from hcdmg.engine.runtime.arranger import Arranger
+
+    sending = threading.Lock()
+
+    def send(message: object) -> None:
+        with sending:
+            connection.send(message)
+
+    try:
+        planner = Planner(Arranger(model, device, lambda notice: send(Notice(notice))))
+        planner.arranger.model.load("harmony", "rhythm", "detail", "encode", "decode")
+        planner.arranger.arrange(bars=4)  # the first run is slow
+    except Exception as error:
+        send(Failure(cause_of(error)))
+        return
+    for name, preset in stand_ins.items():
+        planner.arranger.library.stand_in(name, preset)
+    send(Ready(planner.arranger.device))
+
+    def answer(number: int, job: Job) -> None:
+        send((number, planner.answer(job)))
+
+    # Each kind has a thread, so that a live job waits for neither a whole window nor a download.
+    threads = {kind: ThreadPoolExecutor(1) for kind in (Follow, Arrange, ReadStyle)}
+    with suppress(EOFError, OSError):
+        while True:
+            number, job = connection.recv()
+            threads[type(job)].submit(answer, number, job)
+    os._exit(0)  # the bridge has gone, and nobody waits for a job that is under way
+
+
+class PlannerProcess:
+    def __init__(
+        self,
+        model: Path | None,
+        device: str,
+        stand_ins: Mapping[str, Preset],
+        post: Callable[[Callable[[], None]], None],
+        say: Callable[[str], None],
+    ) -> None:
+        """`post` has a function called on the bridge's main thread."""
+        self._arguments, self._post, self._say = (model, device, stand_ins), post, say
+        self._numbers = count()
+        self._waiting: dict[int, Callback] = {}
+        self._outbox: queue.SimpleQueue[tuple[int, Job]] = queue.SimpleQueue()
+        self._closed = False
+        self.device = self._start()
+        for work in (self._send, self._receive):
+            threading.Thread(target=work, daemon=True).start()
+
+    def _start(self) -> str:
+        context = multiprocessing.get_context("spawn")
+        self._connection, theirs = context.Pipe()
+        self.process = context.Process(target=_serve, args=(theirs, *self._arguments), daemon=True, name="planner")
+        self.process.start()
+        theirs.close()
+        try:
+            greeting = self._next_message()
+        except (EOFError, OSError):
+            greeting = Failure("the planner could not start")
+        if isinstance(greeting, Failure):
+            raise UserError(greeting.cause)
+        return str(greeting.device)
+
+    def _next_message(self) -> Any:
+        """A notice that comes unasked says that the model has gone over to the CPU."""
+        while isinstance(message := self._connection.recv(), Notice):
+            self.device = "cpu"
+            self._say(message.text)
+        return message
+
+    def submit(self, job: Job, callback: Callback) -> None:
+        self._waiting[number := next(self._numbers)] = callback
+        self._outbox.put((number, job))
+
+    def _send(self) -> None:
+        while True:
+            numbered = self._outbox.get()
+            with suppress(OSError):  # the receiver notices, and answers for it
+                self._connection.send(numbered)
+
+    def _receive(self) -> None:
+        while not self._closed:
+            try:
+                self._deliver(*self._next_message())
+            except (EOFError, OSError):
+                self._restart()
+
+    def _restart(self) -> None:
+        self.process.join()
+        said = ""
+        while not self._closed:
+            try:
+                self._start()
+                break
+            except (UserError, OSError) as error:
+                if said != (said := str(error)):
+                    self._say(f"The planner cannot be restarted: {error}")
+                time.sleep(1)
+        for number in list(self._waiting):
+            self._deliver(number, DIED)
+
+    def _deliver(self, number: int, answer: Answer) -> None:
+        if callback := self._waiting.pop(number, None):
+            self._post(lambda: callback(answer))
+
+    def close(self) -> None:
+        self._closed = True
+        self.process.kill()

@@ -1,0 +1,1 @@
+"""Takes, songs and arrangements on disk."""

@@ -1,0 +1,1 @@
+"""The ways to steer the bridge. Each only translates to commands and from snapshots."""
