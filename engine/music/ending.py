@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hcdmg.engine.music.band import PARTS
+from hcdmg.engine.music.band import LOWEST_BASS, PARTS
 from hcdmg.engine.music.chords import TONES, changes
 from hcdmg.engine.music.grid import SLOTS, Grid
 from hcdmg.engine.music.inputs import split_bits
@@ -36,8 +36,9 @@ def strike_last_chord(bits: Array, ending: Array) -> None:
 
 
 def land_on_root(band: Array, beats: Array) -> None:
-    """Move the last bass note of these beats to the nearest root of its chord."""
+    """Move the last bass note of these beats to the nearest root of its chord that the bass can play."""
     pitches = band["pitch"][:, BASS, :, 0]
     for beat, slot in np.argwhere((pitches > 0) & beats[:, None])[-1:]:
         pitch = int(pitches[beat, slot])
-        pitches[beat, slot] = pitch + (int(band["chord"][beat]) - pitch + 7) % 12 - 7
+        root = pitch + (int(band["chord"][beat]) - pitch + 7) % 12 - 7
+        pitches[beat, slot] = root + 12 * (root < LOWEST_BASS)
