@@ -52,6 +52,16 @@ def copy_part(target: Array, source: Array, part: int, beats: Array | slice = sl
         target[field][beats, part] = source[field][:, part]
 
 
+def play_plainly(groove: Array, chosen: Array) -> None:
+    """Make the bars that `chosen`, [beat, part], marks play the groove as it is."""
+    groove["variant"][chosen], groove["likeness"][chosen], groove["density"][chosen] = PLAIN, WHOLLY_ALIKE, 0
+
+
+def play_on(groove: Array, chosen: Array) -> None:
+    """Likewise, but only where they rest."""
+    play_plainly(groove, chosen & (groove["variant"] == REST))
+
+
 def measure_grooves(band: Array, pulse: Array, outline: Array, traits: Array) -> Array:
     bar, place = bar_numbers(pulse), pulse["place"]
     played = np.zeros((bar[-1] + 1, LONGEST_BAR), GROOVE)

@@ -8,7 +8,8 @@ from hcdmg.engine.music.notes import Array, firsts
 FILL, ENDING = 1, 2  # cues
 FAR = 255
 SECTION_BARS = 8
-OUTLINE = np.dtype(
+# What the networks are told, and training measures.
+MEASURED_OUTLINE = np.dtype(
     [
         ("key", "i1"),
         ("certainty", "f4"),  # of the key
@@ -22,15 +23,25 @@ OUTLINE = np.dtype(
         ("cue", "u1"),
     ]
 )
+OUTLINE = np.dtype(
+    [
+        *MEASURED_OUTLINE.descr,
+        ("groove", "i1"),  # which of the band's, or NO_FORM
+        ("crash", "?"),
+        ("steady", "?"),  # no part sits out
+    ]
+)
+NO_FORM = -1  # the band's own two grooves take turns
 # The price of a section of each length in bars, against the evidence for a boundary.
 _LENGTH_PRICE = np.array([np.inf, 4, 3, 4.5, 1.4, 3.2, 2.6, 3.2, 0, 2.4, 2.4, 4, 2.8])
+LONGEST_SECTION = len(_LENGTH_PRICE) - 1
 
 
 def outline_of(grid: Grid, first_bars: Array) -> Array:
     """`first_bars` are those of the sections, with one at or before the grid's first bar and one after its last."""
     section = np.searchsorted(first_bars, grid.bar, side="right") - 1
     outline = np.zeros(len(grid), OUTLINE)
-    outline["section"], outline["to_close"] = section, FAR
+    outline["section"], outline["to_close"], outline["groove"] = section, FAR, NO_FORM
     outline["bar"], outline["bars_left"] = grid.bar - first_bars[section], first_bars[section + 1] - grid.bar - 1
     return outline
 
@@ -61,7 +72,7 @@ def breaths(melody: Array, grid: Grid) -> Array:
     return np.asarray(np.log2(longest[:-1].clip(1, 16)) / 2)
 
 
-def section_starts(evidence: Array) -> Array:
+def section_starts(evidence: Array, prices: Array = _LENGTH_PRICE) -> Array:
     """The likeliest first bars given each bar's `evidence` for a boundary, from 0, and then the number of bars.
 
     The first and the last section may be cut short at little cost, as pickups and endings are.
@@ -69,8 +80,8 @@ def section_starts(evidence: Array) -> Array:
     bars = len(evidence)
     best, previous = np.zeros(bars + 1), np.zeros(bars + 1, int)
     for bar in range(1, bars + 1):
-        starts = np.arange(max(bar - len(_LENGTH_PRICE) + 1, 0), bar)
-        price = _LENGTH_PRICE[bar - starts]
+        starts = np.arange(max(bar - len(prices) + 1, 0), bar)
+        price = prices[bar - starts]
         at_edge = ((starts == 0) | (bar == bars)) & (bar - starts < SECTION_BARS)
         scores = best[starts] - np.where(at_edge, np.minimum(price, 1.2), price)
         previous[bar] = starts[scores.argmax()]

@@ -8,13 +8,15 @@ from typing import Any
 from hcdmg.engine.errors import UserError
 from hcdmg.engine.files import write_whole
 from hcdmg.engine.music.crf import ChordCrf
+from hcdmg.engine.music.dynamics import Dynamics
+from hcdmg.engine.music.formfinder import FormFinder
 from hcdmg.engine.music.keyfinder import KeyFinder
 from hcdmg.engine.music.notes import Array
 from hcdmg.engine.music.palette import Palette
 from hcdmg.engine.music.picker import MelodyPicker
 from hcdmg.engine.music.wishes import WishReader
 from hcdmg.engine.runtime.devices import Graph
-from hcdmg.engine.runtime.upgrade import upgraded
+from hcdmg.engine.runtime.upgrade import knows_form, upgraded, with_form
 from hcdmg.engine.tensorfile import read_tensors, write_tensors
 
 DEFAULT_MODEL = Path(__file__).parent.parent / "weights"
@@ -42,7 +44,10 @@ def write_folder(
 
 def current_tables(tables: dict[str, Array], version: int) -> dict[str, Array]:
     """The tables of a model folder or a checkpoint, as the current version has them."""
-    return tables if version > 1 else upgraded(tables, read_tensors(DEFAULT_MODEL / TABLES, "model", FORMAT)[0])
+    if version > 1 and knows_form(tables):
+        return tables
+    default, _ = read_tensors(DEFAULT_MODEL / TABLES, "model", FORMAT)
+    return with_form(tables if version > 1 else upgraded(tables, default), default)
 
 
 class Model:
@@ -68,6 +73,7 @@ class Model:
         self.crf, self.palette = ChordCrf.from_tables(tables), Palette.from_tables(tables)
         self.picker, self.keyfinder = MelodyPicker.from_tables(tables), KeyFinder.from_tables(tables)
         self.wishes, self.richness = WishReader.from_tables(tables), tables["richness"]
+        self.formfinder, self.dynamics = FormFinder.from_tables(tables), Dynamics.from_tables(tables)
 
     def _verify(self, name: str, checksum: int) -> None:
         if checksum != self._checksums.get(name):

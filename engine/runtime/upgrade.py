@@ -1,4 +1,4 @@
-"""Giving the tables of a version 1 checkpoint or model folder what they lack, from the default model."""
+"""Giving the tables of an earlier checkpoint or model folder what they lack, from the default model."""
 
 from collections.abc import Mapping
 
@@ -6,6 +6,14 @@ from hcdmg.engine.music.notes import Array
 from hcdmg.engine.music.palette import nearest_rows
 
 BY_ROW = ("idiom", "colour", "signs", "triple", "compound", "fine_tuned", "groove_spans")
+
+
+def knows_form(tables: Mapping[str, Array]) -> bool:
+    return any(name.startswith("form.") for name in tables)
+
+
+def with_form(tables: Mapping[str, Array], default: Mapping[str, Array]) -> dict[str, Array]:
+    return {name: table for name, table in default.items() if name.startswith("form.")} | dict(tables)
 
 
 def upgraded(tables: Mapping[str, Array], default: Mapping[str, Array]) -> dict[str, Array]:

@@ -10,7 +10,7 @@ from hcdmg.engine.music.groove import GROOVE, measure_grooves
 from hcdmg.engine.music.keys import chroma_and_bass, spell_notes
 from hcdmg.engine.music.melody import MELODY, encode_melody, melody_chroma
 from hcdmg.engine.music.notes import Array, firsts, mean
-from hcdmg.engine.music.outline import ENDING, FILL, OUTLINE
+from hcdmg.engine.music.outline import ENDING, FILL, MEASURED_OUTLINE
 from hcdmg.engine.music.piece import Piece, Track
 from hcdmg.engine.music.reduction import reduce_to_band
 from hcdmg.engine.music.roles import accompaniment
@@ -25,7 +25,7 @@ PASSAGE = np.dtype(
         ("band", BAND, BEATS),
         ("melody", MELODY, BEATS),
         ("pulse", PULSE, BEATS),
-        ("outline", OUTLINE, BEATS),
+        ("outline", MEASURED_OUTLINE, BEATS),
         ("groove", GROOVE, BEATS),
         ("traits", "f4", len(TRAIT)),
         ("programs", "i2", PITCHED),
@@ -41,17 +41,22 @@ class Rejected(Exception):
     """A file that cannot be trained on. The message is its row in the screening table."""
 
 
-def cut_passages(piece: Piece, melody_index: int, crf: ChordCrf, symbols: Track | None = None) -> Array:
-    """`symbols` are a lead sheet's chords; such a piece teaches harmony alone."""
-    tune = piece.tracks[melody_index].notes
+def band_and_grid(piece: Piece, melody_index: int) -> tuple[list[Track], Grid]:
+    """The accompanying tracks, and the bars up to their last note."""
     tracks = accompaniment([track for index, track in enumerate(piece.tracks) if index != melody_index])
-    pitched = [track.notes for track in tracks if not track.is_drum]
-    if not sum(map(len, pitched)):
+    if not sum(len(track.notes) for track in tracks if not track.is_drum):
         raise Rejected("no accompaniment")
     starts = np.concatenate([track.notes["start"] for track in tracks])
     if max(mean(np.cos(2 * np.pi * division * starts)) for division in (2, 3, 4, 6)) < 0.4:
         raise Rejected("played without a click")
-    grid = piece.grid(starts.max() + 0.2)
+    return tracks, piece.grid(starts.max() + 0.2)
+
+
+def cut_passages(piece: Piece, melody_index: int, crf: ChordCrf, symbols: Track | None = None) -> Array:
+    """`symbols` are a lead sheet's chords; such a piece teaches harmony alone."""
+    tune = piece.tracks[melody_index].notes
+    tracks, grid = band_and_grid(piece, melody_index)
+    pitched = [track.notes for track in tracks if not track.is_drum]
     melody = encode_melody(tune, grid)
     if len(grid) < SHORTEST or not melody["onset"].any():
         raise Rejected("too short")
@@ -75,7 +80,7 @@ def cut_passages(piece: Piece, melody_index: int, crf: ChordCrf, symbols: Track 
         band, passage["programs"] = reduce_to_band([] if symbols else tracks, melody[span], progression[span], window)
         if not (symbols or band["velocity"][:, 1].any()) or melody["onset"][span].sum() < 8:
             continue
-        own_outline = outline[span].copy()
+        own_outline = outline[span][list(MEASURED_OUTLINE.names or ())].copy()
         own_outline["cue"] = _cues(band, window, last)
         passage["traits"] = traits = measure_traits(band, window)
         grooves = measure_grooves(band, window.pulse, own_outline, traits)
@@ -113,12 +118,17 @@ def _changes_on_downbeats(progression: Array, pulse: Array) -> bool:
     return bool(pulse["size"].min() > 0 and mean(pulse["size"] == 1) < 0.2 and counts[0] + 1 >= 0.8 * counts[1:].max())
 
 
-def _cues(band: Array, grid: Grid, last: bool) -> Array:
-    """Bars where the drums break out of their pattern are fills. A last bar of one struck chord is an ending."""
-    bar = grid.bar - grid.bar[0]
+def fill_bars(band: Array, grid: Grid) -> Array:
+    """For each bar, whether the drums break out of their pattern."""
     late = 2 * grid.pulse["place"] + 1 >= grid.pulse["size"]
-    rolls = np.bincount(bar, (band["hits"][:, FILL_LANES] > 0).sum((1, 2)) * late)
-    cue = np.where((rolls >= np.median(rolls) + 2)[bar], FILL, 0)
+    rolls = np.bincount(grid.bar - grid.bar[0], (band["hits"][:, FILL_LANES] > 0).sum((1, 2)) * late)
+    return np.asarray(rolls >= np.median(rolls) + 2)
+
+
+def _cues(band: Array, grid: Grid, last: bool) -> Array:
+    """The fills. A last bar of one struck chord is an ending."""
+    bar = grid.bar - grid.bar[0]
+    cue = np.where(fill_bars(band, grid)[bar], FILL, 0)
     struck = onsets(band)[bar == bar[-1]]
     if last and struck[0, 1:, 0].sum() >= 2 and struck[:, 1:].sum() <= 4 and struck[:, 0].sum() <= 2:
         cue[bar == bar[-1]] = ENDING
