@@ -17,6 +17,7 @@ TASKS = """\
   ablations  train each paper's baselines briefly on --corpus, and compare them
   prompts    whether prompts in new words move the music the right way
   seams      whether the joins between windows show
+  phrases    whether phrases are found where people marked them (needs --corpus)
   copying    how much of its training songs the model repeats (needs --data)
   speed      time each feature through each interface"""
 
@@ -33,7 +34,7 @@ def main() -> None:
     add("--melodies", nargs="+", type=Path, metavar="FILE", help="in place of the four built-in ones")
     add("--model", type=Path, metavar="DIR")
     add("--device", choices=("auto", "cpu", "cuda"), default="cpu")
-    add("--corpus", type=Path, metavar="DIR", help="MIDI files, for ablations")
+    add("--corpus", type=Path, metavar="DIR", help="MIDI files, for ablations and phrases")
     add("--data", type=Path, metavar="DIR", help="the data folder of a training run on them")
     add("--steps", type=positive(int), default=700, help="training steps for each ablation (%(default)s)")
     add(
@@ -49,7 +50,7 @@ def main() -> None:
 
 def _evaluate(options: argparse.Namespace) -> None:
     require("train", "matplotlib", "sklearn", "psutil")
-    from hcdmg.engine.evaluation import erld_protocol, hcdmg_protocol, prompts, songs, speed
+    from hcdmg.engine.evaluation import erld_protocol, hcdmg_protocol, phrases, prompts, songs, speed
 
     arranger, melodies = Arranger(options.model, options.device), written_melodies()
     if options.melodies:
@@ -64,6 +65,8 @@ def _evaluate(options: argparse.Namespace) -> None:
             ablations.run(_needed(options, "corpus"), options.out / task, options.data, options.steps, melodies, report)
         elif task == "copying":
             songs.copying(arranger, _needed(options, "data") / "passages.npy", report)
+        elif task == "phrases":
+            phrases.run(arranger, _needed(options, "corpus"), report)
         elif task == "seams":
             songs.seams(arranger, report)
         elif task == "speed":

@@ -24,6 +24,7 @@ from hcdmg.engine.tensorfile import read_tensors, write_tensors
 from hcdmg.engine.training import listeners, screening
 from hcdmg.engine.training.captions import write_captions
 from hcdmg.engine.training.corpus import Source, find_sources
+from hcdmg.engine.training.form import fit_form
 from hcdmg.engine.training.keyfinder import fit_keyfinder, fit_richness
 from hcdmg.engine.training.palette import extend_palette, fit_palette
 from hcdmg.engine.training.rhythms import find_rhythms
@@ -55,7 +56,7 @@ def prepare(folder: Path, data: Path, base: Path | None, jobs: int) -> None:
     if large := len(passages) >= LARGE_CORPUS:
         finder, report["keyfinder"] = fit_keyfinder(passages, _aside(passages))
         print(f"Key finder: right on {report['keyfinder']:.0%} of the passages that it was not fitted to")
-        tables |= finder | fit_richness(passages) | fit_wish_reader()
+        tables |= finder | fit_richness(passages) | fit_wish_reader() | fit_form(folder, sources, picker, jobs)
     tables |= fit_palette(passages, styles, rhythms) if large or not base else extend_palette(tables, passages, rhythms)
     tables |= {name: value.numpy() for name, value in crf.state_dict().items()}
     write_tensors(data / TABLES, "data set", FORMAT, tables, {})

@@ -14,6 +14,7 @@ from hcdmg.engine.errors import UserError
 from hcdmg.engine.music.crf import ChordCrf
 from hcdmg.engine.music.notes import Array
 from hcdmg.engine.music.picker import MelodyPicker, named_melodies
+from hcdmg.engine.music.piece import Piece
 from hcdmg.engine.training.corpus import Source, chord_symbols, read_source
 from hcdmg.engine.training.passages import PASSAGE, Rejected, cut_passages
 
@@ -38,22 +39,26 @@ def screen(sources: Sequence[Source], picker: MelodyPicker, crf: ChordCrf, jobs:
     return passages, Counter(result if isinstance(result, str) else KEPT for result in results)
 
 
+def find_melody(piece: Piece, picker: MelodyPicker) -> int:
+    """The melody's track, in a piece that can be trained on."""
+    if piece.end > LONGEST:
+        raise Rejected("too long")
+    if sum(not track.is_drum for track in piece.tracks) < 2:
+        raise Rejected("too few instruments")
+    if chord_symbols(piece) and not named_melodies(piece.tracks):
+        raise Rejected("chord labels only")
+    melody, certainty = picker.pick(piece.tracks)
+    if certainty < 0.5 and not named_melodies(piece.tracks):
+        raise Rejected("no clear melody")
+    return melody
+
+
 def _screen_file(picker: MelodyPicker, crf: ChordCrf, source: Source) -> Array | str:
     if source.held_out:
         return "held out by labels.tsv"
     try:
         piece = read_source(source)
-        if piece.end > LONGEST:
-            return "too long"
-        if sum(not track.is_drum for track in piece.tracks) < 2:
-            return "too few instruments"
-        symbols = chord_symbols(piece)
-        if symbols and not named_melodies(piece.tracks):
-            return "chord labels only"
-        melody, certainty = picker.pick(piece.tracks)
-        if certainty < 0.5 and not named_melodies(piece.tracks):
-            return "no clear melody"
-        passages = cut_passages(piece, melody, crf, symbols)
+        passages = cut_passages(piece, find_melody(piece, picker), crf, chord_symbols(piece))
     except UserError:
         return "unreadable"
     except Rejected as rejection:

@@ -16,22 +16,32 @@ COMPARED_BARS = 2
 def measure_outline(tracks: Sequence[Track], melody: Array, grid: Grid) -> Array:
     """All of the outline but its keys and cues."""
     bars = int(grid.bar[-1]) + 1
-    textures, loudness, crashes = [], np.zeros(bars), np.zeros(bars)
+    textures, crashes = [], np.zeros(bars)
     for track in tracks:
-        slot = grid.snap(track.notes["start"]).clip(0, len(grid) * SLOTS - 1)
+        slot = _slots(track, grid)
         bar, pitch = grid.bar[slot // SLOTS], track.notes["pitch"]
         kind = pitch % 32 if track.is_drum else slot % SLOTS
         textures.append(np.sqrt(np.bincount(bar * 32 + kind, minlength=bars * 32).reshape(bars, 32)))
-        loudness += np.bincount(bar, track.notes["velocity"], bars)
         crashes[bar[np.isin(pitch, KIT["crash"]) & track.is_drum]] = 1
     evidence = breaths(melody, grid) + 8 * _change(np.hstack(textures)) + 0.7 * crashes
     outline = outline_of(grid, section_starts(evidence - evidence.mean()))
-    level, section = np.log2(loudness / 100 + 8)[grid.bar], outline["section"]
+    level, section = bar_levels(tracks, grid)[grid.bar], outline["section"]
     outline["energy"] = (np.bincount(section, level) / np.bincount(section))[section] - level.mean()
     entry = int(melody["onset"].argmax()) // SLOTS
     outline["intro"] = grid.bar < grid.bar[entry]
     mark_close(outline, melody, grid)
     return outline
+
+
+def bar_levels(tracks: Sequence[Track], grid: Grid) -> Array:
+    """Each bar's summed velocities, in octaves. Energy is this, less its mean over the song."""
+    bars = int(grid.bar[-1]) + 1
+    sums = [np.bincount(grid.bar[_slots(track, grid) // SLOTS], track.notes["velocity"], bars) for track in tracks]
+    return np.asarray(np.log2(np.sum(sums, 0) / 100 + 8))
+
+
+def _slots(track: Track, grid: Grid) -> Array:
+    return grid.snap(track.notes["start"]).clip(0, len(grid) * SLOTS - 1)
 
 
 def _change(texture: Array) -> Array:
