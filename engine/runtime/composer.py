@@ -9,17 +9,19 @@ import numpy as np
 from hcdmg.engine.music import chords
 from hcdmg.engine.music.band import HARMONY
 from hcdmg.engine.music.crf import strength
+from hcdmg.engine.music.dynamics import amplify
 from hcdmg.engine.music.ending import fits_tonic, land_on_root, strike_last_chord
-from hcdmg.engine.music.form import Identity, groove_sections, returns
+from hcdmg.engine.music.form import Identity, returns
 from hcdmg.engine.music.grid import Grid
-from hcdmg.engine.music.groove import PLAIN, REST, WHOLLY_ALIKE
-from hcdmg.engine.music.grooveset import FILL_VARIANTS, laid_out
+from hcdmg.engine.music.groove import PLAIN
+from hcdmg.engine.music.grooveset import FILL_VARIANTS
 from hcdmg.engine.music.inputs import with_holds_struck
 from hcdmg.engine.music.notes import Array, firsts
 from hcdmg.engine.music.outline import ENDING, FILL
 from hcdmg.engine.music.richness import richness_of
 from hcdmg.engine.music.traits import PRESENT
 from hcdmg.engine.runtime.folder import Model
+from hcdmg.engine.runtime.grooveplan import plan_grooves
 from hcdmg.engine.runtime.repeats import Repeats
 from hcdmg.engine.runtime.sampling import LIVE_FIT, LIVE_HOLD
 from hcdmg.engine.runtime.sound import Sound
@@ -57,20 +59,7 @@ class Composer:
 
     @cached_property
     def _groove(self) -> Array:
-        """The sound's grooves through the stretch, with its fills and its ending left to the rhythm stage."""
-        sections = groove_sections(self.outline["section"], self._sources, self.melody["heard"])
-        groove = laid_out(self.sound.grooves, sections, self.outline, self.grid.pulse)
-        cue, present = self.outline["cue"], self.sound.traits[PRESENT] > 0
-        # A short loop has no room for a part to sit out, and where the melody rests the rhythm section must carry on.
-        bar = self.grid.bar - self.grid.bar[0]
-        alone = np.bincount(bar, self.melody["onset"].any(1))[bar] == 0
-        needed = (len(self.grid) < LONGEST_WINDOW) | (alone[:, None] & [True, True, True, False])
-        returning = needed & present & (groove["variant"] == REST)
-        groove["variant"][returning], groove["likeness"][returning] = PLAIN, WHOLLY_ALIKE
-        groove["density"][returning] = 0
-        free = present & ((cue == ENDING)[:, None] | ((cue == FILL)[:, None] & [True, False, False, False]))
-        groove["variant"][free], groove["likeness"][free], groove["density"][free] = FILL_VARIANTS, 0, 0
-        return groove
+        return plan_grooves(self.sound, self.outline, self.melody, self.grid, self._sources)
 
     @cached_property
     def _outline(self) -> Array:
@@ -129,7 +118,8 @@ class Composer:
             progression[:] = window.harmony(progression.astype(int), ~open_beats, inside)
 
     def _repeats(self, band: Array, stale: Array) -> Repeats:
-        return Repeats(band, stale, self._groove, self._outline["cue"], self.grid.pulse)
+        gains = self.model.dynamics.gains(self.outline["energy"])
+        return Repeats(band, stale, self._groove, self._outline["cue"], self.grid.pulse, gains)
 
     def _play(self, window: Window, repeats: Repeats, rows: slice) -> None:
         """Write the stale parts of these rows. The networks run only for bars that have not come before."""
@@ -149,6 +139,7 @@ class Composer:
         repeats.repeat_voicings(rows, todo, remember=False)
         if todo[rows].any():
             window.voice(band, bits, todo[rows], repeats.first_alike(rows, todo))
+            amplify(band, np.where(todo[rows], repeats.gains[rows], 1))
             repeats.repeat_voicings(rows, todo, remember=True)
         land_on_root(band, ending[:, 1])
 

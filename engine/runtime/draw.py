@@ -23,6 +23,7 @@ ORDER_STRENGTH = 10.0  # what a prompt asks for outweighs what is common
 WHOLE_BAND = 2.5  # and unless it asks otherwise, all four parts play
 # The songs of a fine-tuning are preferred unless a style rules them out, and then win three draws in four.
 FINE_TUNED_LEAD, FINE_TUNED_ODDS = 15.0, 3.0
+NOT_ALLOWED = 1e3  # further than any row's traits are
 NO_ORDERS = np.zeros(len(AXES))
 # The traits that a groove decides. Density counts most, since a fader moves it.
 IN_GROOVE = np.ones(len(TRAIT), np.float32)
@@ -86,7 +87,16 @@ class Draw:
 
     def nearest(self, traits: Array, part: int) -> int:
         """The row whose part is most as `traits` describe it."""
+        return int(self._distances(traits, part).argmin())
+
+    def near(self, traits: Array, part: int, count: int) -> Array:
+        """The nearest rows that have the part, up to `count` of them."""
+        distances = self._distances(traits, part)
+        rows = np.argpartition(distances, min(count, len(distances)) - 1)[:count]
+        return np.sort(rows[distances[rows] < NOT_ALLOWED])
+
+    def _distances(self, traits: Array, part: int) -> Array:
         own = np.append(np.flatnonzero(OF_PART[part]), TRAIT["swing"])
         distance = ((self.palette.traits[:, own] - traits[own]) / SPREAD[own]) ** 2 @ IN_GROOVE[own]
         absent = self.palette.traits[:, PRESENT[part]] == 0
-        return int((distance + 1e3 * ~self.allowed + 1e4 * absent).argmin())
+        return np.asarray(distance + NOT_ALLOWED * (~self.allowed + 10 * absent))

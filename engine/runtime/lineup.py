@@ -33,6 +33,7 @@ class Lineup:
         liked: Players | None,
     ) -> None:
         self.palette, self.liked, self.compound = palette, liked, bool(pulse["compound"])
+        self.has_genre = bool(style.preset.groove)
         self.draw, seed = Draw(palette, style, identity, pulse), (settings.seed, identity.salt)
         self.row = self.draw.row((*seed, zlib.crc32(style.preset.prompt.encode(errors="replace"))), self._unlike())
         self.traits, self.programs = palette.traits[self.row].copy(), palette.programs[self.row].astype(int)
@@ -52,19 +53,24 @@ class Lineup:
 
     def grooves(self) -> Array:
         """Each part's own, on the band's subdivision of the beat."""
-        swung, grooves = self.compound or self.traits[SWING] > SWUNG_FROM, self.palette.grooves(self.row)
+        grooves = self.palette.grooves(self.row)
         for part, row in enumerate(self.rows):
-            if self.liked and row == LIKED:
-                own, was_swung = self.liked.grooves, self.liked.compound or self.liked.traits[SWING] > SWUNG_FROM
-            else:
-                own, was_swung = self.palette.grooves(row), self.draw.swung[row]
-            copy_part(grooves.reshape(-1), (own if was_swung == swung else with_swing(own, swung)).reshape(-1), part)
+            copy_part(grooves.reshape(-1), self.grooves_of(row).reshape(-1), part)
             variant, present = grooves["variant"][..., part], self.traits[PRESENT[part]]
             if present == 0:
                 variant[:] = REST
             elif (variant != REST).mean() < present - 0.25:  # it is to play more than it did
                 variant[variant == REST] = PLAIN
         return grooves
+
+    def grooves_of(self, row: int) -> Array:
+        """A passage's, or the user's file's, on the band's subdivision of the beat."""
+        swung = self.compound or self.traits[SWING] > SWUNG_FROM
+        if self.liked and row == LIKED:
+            own, was_swung = self.liked.grooves, self.liked.compound or self.liked.traits[SWING] > SWUNG_FROM
+        else:
+            own, was_swung = self.palette.grooves(row), self.draw.swung[row]
+        return own if was_swung == swung else with_swing(own, swung)
 
     def _unlike(self) -> Array | float:
         """The parts that the user's file lacks come from a passage whose other parts are like the file's."""

@@ -4,6 +4,7 @@ import numpy as np
 
 from hcdmg.engine.music.band import HARMONY, PARTS, copy_parts
 from hcdmg.engine.music.chords import NO_CHORD, TONES, changes
+from hcdmg.engine.music.dynamics import amplify
 from hcdmg.engine.music.grid import SLOTS
 from hcdmg.engine.music.groove import PART_OF_ROW, bar_numbers
 from hcdmg.engine.music.inputs import PART_OF_BIT, rhythm_bits
@@ -17,9 +18,9 @@ Kind = tuple[int | bytes, ...]
 class Repeats:
     """Remembers, for each part, the first bar of each kind. It works on `band` and on its own `bits`, in place."""
 
-    def __init__(self, band: Array, stale: Array, groove: Array, cue: Array, pulse: Array) -> None:
-        """The caller keeps `stale`, [beat, part or harmony], up to date."""
-        self.band, self.stale, self.bits = band, stale, rhythm_bits(band)
+    def __init__(self, band: Array, stale: Array, groove: Array, cue: Array, pulse: Array, gains: Array) -> None:
+        """The caller keeps `stale`, [beat, part or harmony], up to date. A bar returns at its own `gains`."""
+        self.band, self.stale, self.bits, self.gains = band, stale, rhythm_bits(band), gains
         self._variant, self._held, self._cue = groove["variant"], groove["hold"].min(2), cue
         self._grooves = [groove["accent"][:, part == PART_OF_ROW] for part in range(len(PARTS))]
         self._edges = np.append(firsts(bar_numbers(pulse)), len(band))
@@ -63,7 +64,9 @@ class Repeats:
             before_any_chord = bar if self._anticipates(bar, part) else self._voicings.get(kind, bar)
             earlier = self._voicings.get((*kind, self._next_chord(bar)), before_any_chord)
             if earlier != bar:
-                copy_parts(self.band[bar], self.band[earlier], todo[bar] & _ONLY[part])
+                copy_parts(self.band[bar], self.band[earlier], copied := todo[bar] & _ONLY[part])
+                if self.gains[bar.start, part] != self.gains[earlier.start, part]:
+                    amplify(self.band[bar], np.where(copied, self.gains[bar] / self.gains[earlier], 1))
                 todo[bar, part] = False
             elif remember:
                 self._remember_voicing(bar, part)

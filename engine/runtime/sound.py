@@ -18,12 +18,12 @@ from hcdmg.engine.runtime import sampling
 from hcdmg.engine.runtime.draw import NO_ORDERS, PRESET_CHOICE, PROMPT_CHOICE, Style, style_scores
 from hcdmg.engine.runtime.encoder import text_encoder
 from hcdmg.engine.runtime.folder import Model
+from hcdmg.engine.runtime.ladder import KIT_RATES, RAREST_DRUM, Ladder
 from hcdmg.engine.runtime.like import Players, players_of
 from hcdmg.engine.runtime.lineup import LIKED, SWING, Lineup
 from hcdmg.engine.runtime.prompt import CHORD_COLOUR, FIRM_ORDER, read_prompt
 from hcdmg.presets import Library, Preset, Settings
 
-KIT_RATES, RAREST_DRUM = [TRAIT[f"drums.{lane}"] for lane in LANE], 0.1
 IN_FILLS = np.isin(list(LANE), ("kick", "snare", "low_tom", "high_tom", "crash"))
 DENSITY_OCTAVES = 3.0  # from one end of a density fader to the other
 PLAIN_TO_USUAL = 0.58, 0.85  # the richness of the corpus's melodies at their first decile and their median
@@ -34,7 +34,7 @@ IS_SEVENTHS = np.array(IDIOM) == "sevenths"
 class Sound:
     style: Array
     traits: Array
-    grooves: Array
+    grooves: Ladder
     idiom: Array  # NaN leaves a figure to the harmony stage
     colour: float  # the share of notes that may lie outside their chord
     follows_melody: bool  # the style does not ask for plain or rich chords
@@ -111,7 +111,8 @@ class Sounds:
         touch = Touch(tuple(band.programs.tolist()), faders.humanize, faders.swing)
         idiom, colour = self._idiom(style, band), float(self.palette.colour[band.row])
         follows_melody = not _asks_for_chords(style)
-        return Sound(embedding, band.traits, band.grooves(), idiom, colour, follows_melody, touch, faders.adventure)
+        grooves = Ladder(band, self.model.dynamics, self._denser)
+        return Sound(embedding, band.traits, grooves, idiom, colour, follows_melody, touch, faders.adventure)
 
     def _idiom(self, style: Style, band: Lineup) -> Array:
         """A blues is known by its chords too, so it has those of the palette's blues. Others have their sevenths."""

@@ -84,8 +84,9 @@ class Window:
 
     @cached_property
     def _silent(self) -> Array:
-        """[beat, bit]: the drum sounds that this kit lacks."""
-        return np.pad(np.repeat(self.sound.unused_drums(self.outline["cue"]), SLOTS, 1), ((0, 0), (0, PITCHED_BITS)))
+        """[beat, bit]: the drum sounds that this kit lacks, unless a busier groove brings them."""
+        unused = np.repeat(self.sound.unused_drums(self.outline["cue"]), SLOTS, 1)
+        return np.asarray(np.pad(unused, ((0, 0), (0, PITCHED_BITS))) & ~groove_bits(self.groove))
 
     def plain_rhythm(self, progression: Array, bits: Array, todo: Array) -> Array:
         """`bits`, with the groove or a rest on each part and beat that `todo` marks."""
