@@ -116,9 +116,14 @@ def _conductor(piece: Piece) -> list[Meta]:
         *(Meta(time, events.TEMPO, round(60e6 / tempo).to_bytes(3)) for time, tempo in piece.tempos),
         *(Meta(time, events.KEY_SIGNATURE, bytes((key.sharps % 256, key.minor))) for time, key in piece.key_signatures),
         *piece.texts,
-        *(Meta(time, events.MARKER, name.encode()) for time, name in piece.markers),
+        *(marker for marker in _markers(piece.sections) if marker not in piece.texts),
+        *_markers(piece.markers),
         *piece.lyrics,
     ]
+
+
+def _markers(named: list[tuple[float, str]]) -> list[Meta]:
+    return [Meta(time, events.MARKER, name.encode()) for time, name in named]
 
 
 def _messages(track: Track, resolution: int) -> Array:

@@ -40,6 +40,7 @@ class Piece:
     # A file does not say how its text is encoded, so these keep their bytes.
     lyrics: list[Meta] = field(default_factory=list)
     texts: list[Meta] = field(default_factory=list)  # the file's own markers, cues, karaoke words and copyright
+    sections: list[tuple[float, str]] = field(default_factory=list)  # the form that the band plays
 
     @property
     def end(self) -> float:
