@@ -15,14 +15,15 @@ from hcdmg.engine.errors import UserError
 from hcdmg.engine.files import write_whole
 from hcdmg.engine.music.band import HARMONY, silence
 from hcdmg.engine.music.ending import closes_at_home
-from hcdmg.engine.music.form import Identity, starts_with_pickup
+from hcdmg.engine.music.form import Identity
 from hcdmg.engine.music.grid import Grid, Metre
 from hcdmg.engine.music.melody import encode_melody, melody_chroma
 from hcdmg.engine.music.midifile import dump_midi, read_midi
 from hcdmg.engine.music.notes import EARLY, Array, ends, in_order, make_notes, mean
-from hcdmg.engine.music.outline import ENDING, mark_close, regular_outline
+from hcdmg.engine.music.outline import ENDING, mark_close
 from hcdmg.engine.music.piece import LONGEST_PIECE, Piece, Track
 from hcdmg.engine.music.score import band_notes
+from hcdmg.engine.music.sections import outline_of_form
 from hcdmg.engine.music.symbols import extend_chords
 from hcdmg.engine.music.tonality import BLUES_FROM, IDIOM, blues_keys, keys_of
 from hcdmg.engine.runtime.composer import Composer
@@ -139,9 +140,8 @@ class Arranger:
             grid, ending = grid.cut(0, grid.first_beat(ending)), ending - 1
             melody, user_chords = melody[: len(grid)], request.user_chords(grid)
         identity = Identity.of(melody, grid, float(np.median(request.piece.tempo_at(grid.edges[:-1]))))
-        if not loop and starts_with_pickup(melody, grid):
-            identity = replace(identity, first_bar=identity.first_bar + 1)
-        outline = regular_outline(grid, identity.first_bar)
+        sections = self.model.formfinder.sections(melody, grid, loop=loop)
+        outline = outline_of_form(sections, grid)
         outline["key"], outline["certainty"] = keys[: len(grid)], certainty[: len(grid)]
         outline["cue"][grid.bar == ending] = ENDING
         if not loop:
@@ -152,8 +152,11 @@ class Arranger:
             pass
         extend_chords(band, request.user_symbols(grid))
         touch = composer.sound.touch
-        return request.finished(
+        piece = request.finished(
             band_notes(band, grid, touch), touch.programs, request.markers(band, grid, settings), settings
+        )
+        return replace(
+            piece, sections=[(float(grid.edges[grid.first_beat(own.first_bar)]), own.name) for own in sections]
         )
 
     def keys(
@@ -199,8 +202,6 @@ def _stretch(request: Request, bars: int | None, loop: bool) -> tuple[Grid, int]
     if loop:
         return request.piece.grid(end), -1
     grid = request.piece.grid(end + 64)
-    first, final, last = (
-        np.searchsorted(grid.edges, [notes["start"].min() + EARLY, last_onset, end - 1e-6], "right") - 1
-    )
+    final, last = np.searchsorted(grid.edges, [last_onset, end - 1e-6], "right") - 1
     ending = int(max(grid.bar[final], min(grid.bar[last], grid.bar[final] + 4))) + 1
-    return grid.cut(grid.first_beat(grid.bar[first]), grid.first_beat(ending + 1)), ending
+    return grid.cut(0, grid.first_beat(ending + 1)), ending
