@@ -75,6 +75,8 @@ class Ladder:
         shared = (onsets & before).sum((1, 2, 3)) / (onsets | before).sum((1, 2, 3)).clip(1)
         weight = self._weights(below)[part]
         busier = np.array([weight < self._weights(groove)[part] <= 2**LIFT * weight for groove in found])
+        if part == 0 and before[:, LANE["kick"]].any():  # however busy, a chorus that loses its kick does not lift
+            busier &= onsets[:, :, LANE["kick"]].any((1, 2))
         return np.asarray(found[np.argmax(shared * busier)])
 
     def _without_rests(self, groove: Array) -> Array:
