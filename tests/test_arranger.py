@@ -45,8 +45,12 @@ def test_a_transposed_melody_gets_the_transposed_harmony(arranger, semitones):
     assert (transposed(original, semitones) == shifted).all()
 
 
-def test_leading_empty_bars_only_move_the_band(arranger):
-    assert strikes(arranger.arrange(moved(TUNE, 0, 12), humanize=0), 12) == strikes(arranger.arrange(TUNE, humanize=0))
+def test_leading_empty_bars_get_an_intro_from_the_same_band(arranger):
+    late, prompt = (arranger.arrange(moved(TUNE, 0, quarters), humanize=0) for quarters in (12, 0))
+    assert late.sections == [(0, "intro"), *((time + 12, name) for time, name in prompt.sections)]
+    assert all(strikes(late, top, top + 4) for top in (0, 4, 8))
+    assert [own.program for own in late.tracks] == [own.program for own in prompt.tracks]
+    assert overlap(strikes(late, 12, parts=["Drums"]), strikes(prompt, parts=["Drums"])) > 0.8
 
 
 def test_a_returning_melody_gets_its_harmony_back(arranger):

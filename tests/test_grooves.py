@@ -1,6 +1,7 @@
 """Parts that have a groove, genres that have their rhythm, and a band that plays like the user's file."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from tunes import moved, strikes, track, triads, tune, write, write_song
 from hcdmg.bridge.songfile import open_song, save_song, song_piece
 from hcdmg.engine import UserError
 from hcdmg.engine.music.band import encode_part
+from hcdmg.engine.music.formfinder import FormFinder
 from hcdmg.engine.music.groove import measure_grooves
 from hcdmg.engine.music.outline import regular_outline
 from hcdmg.engine.music.traits import measure_traits
@@ -54,7 +56,14 @@ def test_each_part_repeats_some_of_its_bars_and_varies_others(arranger):
         assert 0.25 < np.mean([recurring(bars_of(piece, part)) for piece in pieces]) < 0.95
 
 
-def test_a_verse_that_returns_in_another_window_is_played_as_before(arranger):
+def test_a_verse_that_returns_in_another_window_is_played_as_before(arranger, monkeypatch):
+    """Unless it grows, so every section is given one energy here."""
+    found = FormFinder.sections
+
+    def level(*arguments, **options):
+        return [replace(section, energy=0.0, swell=()) for section in found(*arguments, **options)]
+
+    monkeypatch.setattr(FormFinder, "sections", level)
     verse = tune(8, 1)
     melody = [*verse, *moved(tune(16, 2), 0, 32), *moved(verse, 0, 96), *moved(tune(8, 3), 0, 128)]
     for seed in range(3):
