@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from hcdmg.presets.values import ControlError, File, Key, Number, Switch, Text, TimeSignature, Value
+from hcdmg.presets.values import LONGEST_CHART, ControlError, File, Key, Number, Switch, Text, TimeSignature, Value
 
 PARTS = ("drums", "bass", "chords", "pad")
 PREFIX = "/hcdmg/"
@@ -50,7 +50,9 @@ class Control:
     def read(self, arguments: Sequence[Any]) -> tuple[Any, ...]:
         values = self.values
         if len(values) == 1 and isinstance(values[0], Text | Key | TimeSignature) and len(arguments) > 1:
-            arguments = [" ".join(Text(values[0].name).read(word) for word in arguments)]  # Max splits typed text
+            arguments = [
+                " ".join(Text(values[0].name, LONGEST_CHART).read(word) for word in arguments)
+            ]  # Max splits typed text
         if self.repeated:
             if not arguments or len(arguments) % len(values) or len(arguments) > MOST_CLIP_NOTES * len(values):
                 raise ControlError(f"{self.name} takes {self.usage}, for 1 to {MOST_CLIP_NOTES} notes")
@@ -77,8 +79,23 @@ _BAND = (
     _fader("swing", "From straight to triplets", "parts", 103),
     _fader("adventure", "From the safest chords to surprising ones", "harmony", 104),
     _fader("humanize", "How much of the model's timing is kept; 0 is exactly on the grid", "playback", 105),
+    _fader("energy", "From quiet and thin to loud and busy; 0.5 and auto are as the form has it", "parts", 119),
     Control("seed", "The same seed gives the same band", (Number("seed", 0, 2**31 - 1, True),), "harmony"),
     Control("key", "The key; auto finds it from the melody", (Key("key"),), "harmony"),
+    Control(
+        "chords",
+        "Your chords: Am F C G/B is repeated, and 7: Fm starts in bar 7. With none, the model's.",
+        (Text("chords", LONGEST_CHART),),
+        optional=1,
+    ),
+    Control("suggest", "Answered by the five best other chords for a bar", (Number("bar", 1, MOST_BARS, True),)),
+    Control(
+        "form",
+        "Sections by first bar, as in 1:verse 9:chorus. With none, the model's.",
+        (Text("form", LONGEST_CHART),),
+        optional=1,
+    ),
+    Control("intro", "Move the song later, until so many bars lie before the melody", (Number("bars", 0, 64, True),)),
     Control("reroll", "Another arrangement, from the next seed", cc=106),
     Control("undo", "Take back the last change, clip or pass", cc=107),
     Control("redo", "Bring back what was last undone", cc=118),
@@ -96,6 +113,11 @@ _EACH_PART = (
     Control("density", "As density, for this part alone", (Number("density"),), "parts"),
     Control("lock", "Keep the part's notes, whatever else changes", (Switch("lock"),), "playback"),
     Control("reroll", "New notes for this part; the others stay"),
+    Control(
+        "keep",
+        "You play this part, on this MIDI channel; 0 gives it back to the band",
+        (Number("channel", 0, 16, True),),
+    ),
 )
 _TRANSPORT = (
     Control("play", "Play from bar 1 on the bridge's own clock"),
@@ -140,6 +162,8 @@ REPLIES = {
     "error": ("TEXT", "Why a message was refused"),
     "status": ("TEXT", "What the band is doing, or why it is silent"),
     "chord": ("NAME", "The chord, when it changes"),
+    "suggestions": ("BAR NAME ...", "Answers suggest, the best first"),
+    "sections": ("TEXT", "The form, as `form` takes it, when it changes"),
     "position": ("BAR BEAT", "On each beat, counted from 1"),
     "saved": ("PATH", "The file that save wrote"),
     **{f"{part}/note": ("PITCH VELOCITY", "A note of the part, now; velocity 0 ends it") for part in PARTS},

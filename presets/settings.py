@@ -15,6 +15,8 @@ REROLLS = Number("rerolls", 0, 2**31, whole=True)
 def _check(settings: Any, prefix: str, others: dict[str, Number]) -> None:
     for name in (each.name for each in fields(settings)):
         value = getattr(settings, name)
+        if name in PARTS and not prefix:  # not the control `chords`
+            continue
         if name in others:
             value = others[name].read(value)
         elif prefix + name in CONTROLS and value is not None:
@@ -54,6 +56,7 @@ class Settings:
     chords: PartSettings = field(default_factory=PartSettings)
     pad: PartSettings = field(default_factory=PartSettings)
     like: str = ""  # the path of a MIDI file
+    energy: float | None = None
 
     def __post_init__(self) -> None:
         _check(self, "", {"steps": STEPS})

@@ -7,11 +7,15 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-LONGEST_TEXT, LONGEST_PATH = 400, 4096
+LONGEST_TEXT, LONGEST_CHART, LONGEST_PATH = 400, 8000, 4096
 
 
 class ControlError(ValueError):
     """A value that its control does not take."""
+
+
+def means_auto(text: str) -> bool:
+    return text.strip().lower() in ("", "auto")
 
 
 @dataclass(frozen=True)
@@ -67,10 +71,14 @@ class Switch(Value):
 
 @dataclass(frozen=True)
 class Text(Value):
-    allowed = f"text of at most {LONGEST_TEXT} characters"
+    longest: int = LONGEST_TEXT
+
+    @property
+    def allowed(self) -> str:
+        return f"text of at most {self.longest:,} characters"
 
     def _read(self, value: Any) -> str:
-        if not isinstance(value, str | int | float) or len(str(value)) > LONGEST_TEXT:
+        if not isinstance(value, str | int | float) or len(str(value)) > self.longest:
             raise ValueError
         return f"{value:g}" if isinstance(value, float) else str(value).strip()
 

@@ -124,11 +124,13 @@ def test_garbage_and_floods_leave_the_band_playing(playing):
         playing.send("density", choose.random())
         time.sleep(0.001 * (number % 5 == 0))
     wait_for(lambda: playing.send("ping") or ("pong",) in playing.replies[-3:])
-    for name, *arguments in [("section",), ("tempo", 240), ("drums/mute", 0), ("drums/level", 1), ("style", "pop")]:
+    drums_back = ("drums/mute", 0), ("drums/level", 1), ("drums/keep", 0)
+    for name, *arguments in [("section",), ("tempo", 240), *drums_back, ("style", "pop")]:
         playing.send(name, *arguments)
     playing.plays_on()
     assert playing.stop() == 0
     assert not hanging(playing.notes)
+    assert "internal error" not in "".join(playing.lines) + str(playing.replies)
     assert "\x1b" not in "".join(playing.lines) + str([reply[1] for reply in playing.replies if reply[0] == "error"])
 
 

@@ -36,6 +36,29 @@ QUALITIES = {
     "m9": (0, 2, 3, 7, 10),
     "maj9": (0, 2, 4, 7, 11),
 }
+TYPED_ONLY = {
+    "5": (0, 7),
+    "add11": (0, 4, 5, 7),
+    "6add9": (0, 2, 4, 7, 9),
+    "m6add9": (0, 2, 3, 7, 9),
+    "mmaj7": (0, 3, 7, 11),
+    "7b5": (0, 4, 6, 10),
+    "7#5": (0, 4, 8, 10),
+    "7b9": (0, 1, 4, 7, 10),
+    "7#9": (0, 3, 4, 7, 10),
+    "7#11": (0, 4, 6, 7, 10),
+    "7b13": (0, 4, 7, 8, 10),
+    "7alt": (0, 3, 4, 8, 10),
+    "7sus2": (0, 2, 7, 10),
+    "9sus4": (0, 2, 5, 7, 10),
+    "11": (0, 2, 5, 7, 10),
+    "13": (0, 4, 7, 9, 10),
+    "13sus4": (0, 5, 7, 9, 10),
+    "m11": (0, 3, 5, 7, 10),
+    "m13": (0, 3, 7, 9, 10),
+    "maj7#11": (0, 4, 6, 7, 11),
+    "maj13": (0, 4, 7, 9, 11),
+}
 # Inverted, these have the notes of another chord.
 TWO_NAMES = {"sus4", "sus2", "aug", "6", "m6", "m7", "m7b5", "dim7", "add9", "madd9"}
 
@@ -86,7 +109,7 @@ def assert_read_as(symbols, root, quality, pitches):
 
 
 def test_every_quality_is_tested():
-    assert INTERVALS == QUALITIES
+    assert INTERVALS == QUALITIES | TYPED_ONLY
 
 
 @settings(max_examples=500)

@@ -13,6 +13,7 @@ from tunes import moved, strikes, track, triads, tune, write, write_song
 
 from hcdmg.engine import UserError
 from hcdmg.engine.music.midifile import dump_midi, parse_midi, read_midi
+from hcdmg.engine.runtime.options import Options
 
 TUNE = tune(8)
 END = b"\0\xff\x2f\0"
@@ -145,9 +146,12 @@ def test_the_melody_is_found_by_name_else_by_its_notes_and_can_be_chosen(arrange
         "track 4 (Melody)",
         "track 4 (Flute)",
     ]
-    assert [arranger.request(tmp_path / "named.mid", wanted).melody.name for wanted in ("bass", 2)] == ["Bass", "Keys"]
+    assert [arranger.request(tmp_path / "named.mid", Options(track=wanted)).melody.name for wanted in ("bass", 2)] == [
+        "Bass",
+        "Keys",
+    ]
     with pytest.raises(UserError, match=r"its tracks are: 1 \(Kit\)"):
-        arranger.request(tmp_path / "named.mid", "oboe")
+        arranger.request(tmp_path / "named.mid", Options(track="oboe"))
 
 
 def test_a_melody_played_by_hand_gets_nearly_the_harmony_of_its_twin(arranger):

@@ -24,6 +24,7 @@ from hcdmg.engine.music.notes import make_notes
 from hcdmg.engine.music.sectionnames import NAMES, names_a_section, section_kind
 from hcdmg.engine.music.sections import Section, outline_of_form
 from hcdmg.engine.previews import draw_piano_roll
+from hcdmg.engine.runtime.composer import Composer
 from hcdmg.engine.runtime.folder import DEFAULT_MODEL, FORMAT, TABLES, write_folder
 from hcdmg.engine.tensorfile import read_tensors
 from hcdmg.engine.training.corpus import find_sources
@@ -62,7 +63,9 @@ def play(arranger, notes, grid, sections, seed, fader=0.0):
     outline["energy"] += fader
     outline["certainty"] = 1
     settings, band = Settings(style="pop", seed=seed), silence(len(grid))
-    composer = arranger.composer(settings, Identity.of(melody, grid, 120), grid, melody, outline)
+    identity = Identity.of(melody, grid, 120)
+    sound = arranger.resolver.resolve(settings, identity, grid.pulse[0])
+    composer = Composer(arranger.model, settings, identity, sound, grid, melody, outline)
     list(composer.windows(band, np.ones((len(grid), HARMONY + 1), bool)))
     return band
 

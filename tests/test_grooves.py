@@ -124,7 +124,7 @@ def test_a_genre_has_its_rhythm(arranger, genre):
     ],
 )
 def test_a_prompt_names_its_genre(arranger, prompt, genre):
-    assert read_prompt(Preset(prompt), arranger.model.wishes, arranger.sounds.library).preset.groove == genre
+    assert read_prompt(Preset(prompt), arranger.model.wishes, arranger.resolver.library).preset.groove == genre
 
 
 @pytest.mark.parametrize(

@@ -49,6 +49,15 @@ def test_a_few_stray_notes_change_nothing(learned, strays):
     assert learned.song.now is before
 
 
+def test_a_stray_note_spares_a_clip_that_came_during_the_pass(studio):
+    studio.start()
+    studio.roll([], 0, 2)
+    studio.load(TUNE)
+    studio.roll([(61, 9, 0.2, 30)], 2, 64)
+    studio.stop()
+    assert pitches(studio) == [note[0] for note in TUNE]
+
+
 def test_a_phrase_played_over_a_muted_track_replaces_only_its_bars(learned):
     phrase = moved(tune(2, seed=7), 1, 32)
     play_through(learned, phrase)

@@ -122,7 +122,7 @@ def test_the_track_that_sings_the_lyrics_is_the_melody(arrange):
 def test_a_close_choice_names_the_runner_up_and_several_tracks_can_be_chosen(tmp_path):
     twins = track(TUNE, "Flute", program=73), track(moved(TUNE, 3), "Oboe", 1, program=73)
     close = run("hcdmg-arrange", write(tmp_path / "close.mid", *twins, *BACKING)).stdout.splitlines()
-    assert sorted(line.count("(Flute)") + 2 * line.count("(Oboe)") for line in close) == [1, 2]
+    assert sorted(line.count("(Flute)") + 2 * line.count("(Oboe)") for line in close[:2]) == [1, 2]
     assert "may also be" in close[1]
     source = write(tmp_path / "clear.mid", track(VERSE, "Melody"), track(CHORUS, "Horn", 1), *BACKING)
     assert "may also be" not in run("hcdmg-arrange", source).stdout
@@ -278,7 +278,8 @@ def test_an_arrangement_arranged_again_has_only_its_new_chords(arranger, arrange
     arrange(track(TUNE, extra=[meta("marker", 32, text="Chorus")]))
     again = arranger.arrange_file(tmp_path / "out.mid", tmp_path / "again.mid", seed=5, style="jazz")
     written = [(time, message.text) for time, message in timed(tmp_path / "again.mid", "marker")]
-    assert sorted(written) == sorted([*again.markers, (32, "Chorus")])
+    assert sorted(written) == sorted(again.markers + again.sections)
+    assert (32, "Chorus") in again.sections
 
 
 def ending_on(pitch, notes):

@@ -14,9 +14,9 @@ from hcdmg.bridge.planning.jobs import Arrange, Failure, Follow, ReadStyle
 from hcdmg.bridge.planning.planner import Planner
 from hcdmg.bridge.planning.process import PlannerProcess
 from hcdmg.bridge.playing.session import Setup
+from hcdmg.engine.runtime.options import Options
 from hcdmg.engine.song.song import Song
 from hcdmg.engine.song.stretch import Plan, stretch_from
-from hcdmg.presets import Settings
 
 TUNE = tune(8)
 
@@ -56,7 +56,7 @@ def test_with_a_late_planner_the_band_follows_and_then_plays_the_arrangement(arr
 
 def test_a_live_job_is_answered_before_a_whole_window_that_was_asked_for_first(arranger):
     def stretch(steps):
-        return stretch_from(arranger.song_of(arranger.request(tune(16)), Settings(steps=steps), None, True).now, 0)
+        return stretch_from(arranger.song_for(tune(16), Options([("steps", steps)], loop=True))[0].now, 0)
 
     posted, answers = queue.SimpleQueue(), []
     planner = PlannerProcess(None, "cpu", {}, posted.put, pytest.fail)

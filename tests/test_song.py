@@ -13,9 +13,10 @@ from hcdmg.bridge.planning.planner import Planner
 from hcdmg.bridge.surfaces.midi import MidiControls
 from hcdmg.engine import UserError
 from hcdmg.engine.music.chords import NAMES
+from hcdmg.engine.runtime.options import Options
 from hcdmg.engine.song.file import open_song, save_song
 from hcdmg.engine.song.notes import song_piece
-from hcdmg.presets import CONTROLS, ControlError, Settings
+from hcdmg.presets import CONTROLS, ControlError
 
 TUNE = tune(8)
 
@@ -86,7 +87,8 @@ def test_the_pedal_holds_notes_and_a_left_hand_does_not_hide_the_tune(studio):
 
 
 def live(arranger, notes):
-    return first_pass(Planner(arranger), arranger.request(notes), Settings())
+    song, request = arranger.song_for(notes, Options())
+    return first_pass(Planner(arranger), request, song)
 
 
 @pytest.mark.parametrize("beat", [6, 13, 20])
@@ -256,7 +258,7 @@ def test_a_song_of_format_1_opens_whole(arranger, tmp_path):
     save_song(open_song(stored, arranger.library).history, tmp_path / "again.hcdmg", arranger.library)
     expected = json.loads(stored.with_suffix(".json").read_text())
     for path in (stored, tmp_path / "again.hcdmg"):
-        piece = song_piece(open_song(path, arranger.library), arranger.sounds.library)
+        piece = song_piece(open_song(path, arranger.library), arranger.resolver.library)
         assert [list(marker) for marker in piece.markers] == expected["markers"]
         for track in piece.tracks:
             played = np.array(track.notes[["start", "length", "pitch", "velocity"]].tolist())

@@ -24,6 +24,7 @@ from hcdmg.engine.song.encoding import encoded
 from hcdmg.engine.song.file import open_song, save_song
 from hcdmg.engine.song.notes import song_piece
 from hcdmg.engine.song.song import Song
+from hcdmg.engine.tensorfile import read_tensors, write_tensors
 from hcdmg.presets import ControlError, Settings
 
 TUNE, OTHER = tune(4), moved(tune(4, seed=3), 1)
@@ -174,6 +175,15 @@ def test_a_song_opens_and_is_arranged_further_when_its_preset_is_gone(start_brid
     assert again.arrangement() != before
 
 
+def test_a_song_of_format_1_opens_without_its_preset_and_can_be_edited(tmp_path):
+    arrays, header = read_tensors(Path(__file__).parent / "fixtures/format-1.hcdmg", "song", 1)
+    for section in header["sections"]:
+        section["settings"] |= {"style": "gone", "blend": None, "prompt": ""}
+    write_tensors(song := tmp_path / "old.hcdmg", "song", 1, arrays, header)
+    result = run("hcdmg-arrange", "--song", song, "--chords", "2: Db")
+    assert (result.returncode, "'gone' is gone" in result.stderr, "| Db |" in result.stdout) == (0, True, True)
+
+
 def test_a_damaged_song_never_opens_with_other_content(studio, arranger, tmp_path):
     studio.load(TUNE)
     save_song(studio.song.history, path := tmp_path / "a.hcdmg", arranger.library)
@@ -250,6 +260,9 @@ CONTROL = st.one_of(
     st.tuples(st.just("style"), st.sampled_from(["jazz", "rock", "free"])),
     st.tuples(st.sampled_from(["drums/mute", "bass/lock"]), st.booleans()),
     st.tuples(st.just("density"), st.floats(0, 1)),
+    st.tuples(st.just("chords"), st.sampled_from(["Am F", "3: Eb", ""])),
+    st.tuples(st.just("form"), st.sampled_from(["1:verse 3:chorus", ""])),
+    st.tuples(st.just("intro"), st.integers(1, 2)),
     st.tuples(st.just("metre"), st.sampled_from(["4/4", "3/4"])),
     st.tuples(st.just("section"), st.integers(0, 2), st.integers(2, 4)),
 )

@@ -24,7 +24,7 @@ from hcdmg.engine.music.band import PARTS, part_notes
 from hcdmg.engine.music.crf import ChordCrf
 from hcdmg.engine.music.grid import Grid, Metre
 from hcdmg.engine.music.midifile import read_midi
-from hcdmg.engine.training import listeners
+from hcdmg.engine.training import labelling
 from hcdmg.engine.training.corpus import find_sources
 from hcdmg.engine.training.passages import cut_passages
 
@@ -150,11 +150,11 @@ def test_the_crf_learns_from_labelled_chords(tmp_path):
             for steps in ((0, 2, 4, 6), (2, 4, 6))
         )
         write(tmp_path / f"{seed}.mid", track(played, "piano"), track(labels, "chords", 1))
-    songs = [listeners.find_labels(source) for source in find_sources(tmp_path)]
+    songs = [labelling.find_labels(source) for source in find_sources(tmp_path)]
     untrained = ChordCrf.from_tables(Crf().arrays())
     assert np.mean([untrained.label(song.chroma, song.bass, song.pulse)[0] == song.chords for song in songs]) < 0.2
     torch.manual_seed(0)
-    assert listeners.fit_crf(Crf(), songs, steps=40)["chord"] > 0.95
+    assert labelling.fit_crf(Crf(), songs, steps=40)["chord"] > 0.95
 
 
 def test_the_crfs_probabilities_sum_to_one():

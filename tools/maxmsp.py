@@ -61,9 +61,10 @@ def _add(patcher: Patcher, widget: Widget) -> None:
             "number": ("flonum", {"minimum": 20.0, "maximum": 300.0}),
             "entry": ("textedit", {"keymode": 1, "lines": 1}),
             "readout": ("message", {"text": "", "ignoreclick": 1}),
+            "list": ("message", {"text": "", "ignoreclick": 1}),
         }
         control = patcher.box(shapes[widget.kind][0], below, True, **shapes[widget.kind][1])
-    if widget.kind != "readout":
+    if widget.sends:
         wording = {
             "button": [f"{widget.address} {widget.argument}".strip()],
             "entry": ["route text", f"prepend {widget.address}"],

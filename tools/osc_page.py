@@ -6,7 +6,7 @@ from hcdmg.engine.song.edits import MOST_SPANS
 from hcdmg.engine.song.history import MOST_STEPS
 from hcdmg.presets import CONTROLS, PARTS
 from hcdmg.presets.controls import CONTROL_CHANNEL, MOST_BARS, MOST_CLIP_NOTES, PREFIX, REPLIES, Control
-from hcdmg.presets.values import LONGEST_TEXT, Text
+from hcdmg.presets.values import LONGEST_CHART, LONGEST_TEXT, Text
 
 PAGE = """\
 <!-- Written by `python -m tools` from presets/controls.py and tools/osc_page.py. -->
@@ -22,7 +22,7 @@ oscsend localhost 8000 /hcdmg/save
 ```
 
 For a tablet, start with `--osc-host 0.0.0.0`; the bridge prints the address to type there. OSC has no password, so
-anyone on that network can then play the band. No message names a file or another machine.
+anyone on that network can then play the band. No message names another machine, and only `like` names a file.
 
 ## Controllers
 
@@ -33,7 +33,7 @@ follow the bridge, also after a restart.
 |---|---|---|
 | `hcdmg.pd` | Pure Data 0.53 | Needs no externals. Its switches connect Pd's MIDI. |
 | `hcdmg.maxpat` | Max 8 | Its switches follow Max's transport and connect Max's MIDI. |
-| `hcdmg.tosc` | TouchOSC | Add a UDP connection that sends to the printed address and receives on 9000. |
+| `hcdmg.tosc` | TouchOSC | Add a UDP connection to the printed address that receives on 9000. No text fields. |
 
 The tests run the Pure Data patch. The other two have been checked and drawn, but never opened in Max or TouchOSC.
 Max's `udpreceive` takes packets from any machine on the network.
@@ -42,7 +42,8 @@ Max's `udpreceive` takes packets from any machine on the network.
 
 A change is heard at the next bar line; `mute`, `level` and `panic` act at once. The settings are also options of
 `hcdmg-bridge` and `hcdmg-arrange` (`--swing 1`, `--bass-level 0.8`). On MIDI channel {channel} only, Program Change
-picks a preset by its index, and each CC below reaches its control.
+picks a preset by its index, and each CC below reaches its control. `section` confines the messages that come over OSC,
+not the CCs or the terminal's keys. [Songs](songs.md) explains `chords`, `form` and `keep`.
 
 {band}
 
@@ -62,8 +63,8 @@ Send `sync` at least once a bar; the band stops when it ceases, or when its beat
 
 ## Replies
 
-`pong`, `error`, `saved` and the answers to `arrange` go to whoever asked. The others go to subscribers, who also get
-each setting at its own address whenever it changes.
+`pong`, `error`, `saved`, `suggestions` and the answers to `arrange` go to whoever asked. The others go to subscribers,
+who also get each setting at its own address whenever it changes.
 
 {replies}
 
@@ -71,7 +72,7 @@ each setting at its own address whenever it changes.
 
 - Send whole numbers as floats, and numbers as text.
 - Send 1 on a button's press and 0 on its release: only the press counts. Addresses that end in `/z` are ignored.
-- Split text into several arguments, type arguments into the address, or leave a space after it.
+- Split text into several arguments or join numbers in one, type arguments into the address, or leave a space after it.
 - Send bundles. Their time tags are ignored. Wildcards, blobs and NaN are refused.
 
 ## Limits
@@ -104,7 +105,7 @@ def osc_page() -> str:
         name.replace(PARTS[0], "PART"): reply for name, reply in REPLIES.items() if name.split("/")[0] not in PARTS[1:]
     }
     limits = {
-        "Text": f"{LONGEST_TEXT} characters",
+        "Text": f"{LONGEST_TEXT} characters; {LONGEST_CHART:,} for chords and form",
         "A clip": f"{MOST_CLIP_NOTES:,} notes",
         "A song": f"{MOST_BARS:,} bars, {MOST_SPANS} runs of bars with their own settings, {MOST_STEPS} steps of undo",
         "A bundle": f"{packets.MOST_IN_BUNDLE} messages, {packets.DEEPEST_BUNDLE} deep",

@@ -50,6 +50,7 @@ def _face(widget: Widget) -> str:
         "number": f"#X floatatom {left} {top + 10} 6 20 300 2 {label} {receive} {send} 12;",
         "entry": f"#X symbolatom {left} {top + 10} {width // 7 - 1} 0 0 2 {label} - {send} 12;",
         "readout": f"#X symbolatom {left} {top + 10} {width // 7 - 1} 0 0 2 {label} {receive} - 12;",
+        "list": f"#X listbox {left} {top + 10} {width // 7 - 1} 0 0 2 {label} {receive} - 12;",
     }[widget.kind]
 
 
@@ -79,10 +80,12 @@ def _wiring() -> Canvas:
     for part, channel in DEFAULT_CHANNELS.items():
         canvas.connect(playing, canvas.chain(*_receiving(f"{part}/note"), "spigot", f"noteout {channel}")[-2], inlet=1)
     for widget in widgets():
-        if widget.kind not in ("heading", "readout"):
+        if widget.sends:
             as_list = [f"list {widget.argument}("] if widget.argument else ["list"] * (widget.kind == "entry")
             canvas.chain(f"r {_symbol(widget)}", *as_list, *_sending(widget.name))
-        if widget.follows:
+        if widget.kind == "list":
+            canvas.chain(*_receiving(widget.name), f"s {_symbol(widget)}-shown")
+        elif widget.follows:
             as_symbol = ["list"] * (widget.kind == "readout")
             canvas.chain(*_receiving(widget.name), *as_symbol, r"set \$1(", f"s {_symbol(widget)}-shown")
     return canvas

@@ -56,10 +56,10 @@ def _controls(widget: Widget) -> list[Any]:
                     widget.box,
                     messages=[message],
                     outline=True,
-                    text_size=11 if widget.name == "status" else 18,
+                    text_size=11 if widget.name in ("status", "sections") else 18,
                 )
             ]
-        case "entry":  # TouchOSC has no control for typing
+        case "entry" | "list":  # TouchOSC has no control for typing, and so none to ask for a list with
             return []
         case _:
             return [_label(widget.label, widget.box, text_size=18)]

@@ -2,20 +2,22 @@
 
 import argparse
 from contextlib import nullcontext
-from functools import cache, partial, reduce
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
-from hcdmg.bridge.app.options import add_shared_options, apply_options, chosen_settings
+from hcdmg.bridge.app.options import add_shared_options, by_part, chosen_changes, reader
 from hcdmg.bridge.app.targets import Targets
 from hcdmg.engine.cli import command_parser, complain, require, run_command, say
 from hcdmg.engine.errors import UserError
 from hcdmg.engine.files import write_whole
 from hcdmg.engine.music.midifile import dump_midi
 from hcdmg.engine.runtime.arranger import Arranger
+from hcdmg.engine.runtime.options import Options
 from hcdmg.engine.song.file import SUFFIX, is_song, owned, save_song
+from hcdmg.engine.song.text import chart_lines
 from hcdmg.engine.stamp import stamped
-from hcdmg.presets import ControlError, Settings
+from hcdmg.presets import CONTROLS, ControlError
+from hcdmg.presets.values import Text
 
 NAME = "hcdmg-arrange"
 
@@ -28,6 +30,7 @@ def main() -> None:
             "tune.mid -o band.mid --style jazz --plot",
             'tunes/*.mid -o arranged/ --prompt "slow and warm, no drums"',
             "--bars 8 --style electronic --key Am --tempo 126 -o groove.mid",
+            'tune.mid --chords "7: Fm" --form "1:verse 9:chorus" --section chorus --energy 0.8',
             "--song take.hcdmg --style rock -o take.mid",
         ],
     )
@@ -37,6 +40,8 @@ def main() -> None:
     add("--song", type=Path, metavar="FILE.hcdmg", help="also save the song here; with no FILE, work on this one")
     add("--track", action="append", metavar="NAME|N", help="the melody's track; give it again for each further one")
     add("--chord-track", metavar="NAME|N", help="take the chords from this track")
+    add("--keep", type=by_part(Text("track")), action="append", default=[], metavar="PART=TRACK", help="your own part")
+    add("--suggest", type=reader(CONTROLS["suggest"].values[0]), metavar="BAR", help="print other chords for this bar")
     add("--live", action="store_true", help="what the bridge plays on a first hearing")
     add("--loop", action="store_true", help="from bar 1 and with no ending, as the bridge plays a loop")
     add("--plot", action="store_true", help="also draw a piano roll, as NAME.png")
@@ -52,53 +57,50 @@ def _arrange_all(options: argparse.Namespace) -> int:
         raise UserError(f"--song needs a name that ends in {SUFFIX}")
     if options.song and (len(sources) > 1 or options.live):
         raise UserError("--song holds one song, so it goes with neither several inputs nor --live")
-    if options.song and not sources and not options.bars:
+    arranger = Arranger(options.model, options.device, cache(partial(complain, NAME)))  # each notice once
+    changes = chosen_changes(options, arranger.library)
+    asked = Options(
+        changes,
+        options.track,
+        options.chord_track,
+        dict(options.keep),
+        options.bars,
+        options.loop,
+        options.tempo,
+        options.metre,
+    )
+    if options.song and not sources and not options.bars and (options.song.exists() or not asked.bars_of_chords):
         sources = [options.song]
-    if not sources and not (options.bars and options.out and not options.live):
-        raise UserError("give a MIDI file, or --bars and -o for a band without a melody")
+    if not sources and not ((options.bars or asked.bars_of_chords) and options.out and not options.live):
+        raise UserError("give a MIDI file; or -o, with --bars or --chords, for a band without a melody")
     if options.plot:
         require("plot", "matplotlib")
-    arranger = Arranger(options.model, options.device, cache(partial(complain, NAME)))  # each notice once
-    given = chosen_settings(options, arranger.library)
-    arranger.prepare(_settings(given))
+    arranger.prepare(asked.settings)
     arranger.model.load("harmony", "rhythm", "detail", "decode")
     targets = Targets(sources, options.out, [".png"] * options.plot + [".wav"] * options.audio)
     failures = 0
     for source in sources or [None]:
         try:
             with owned(options.song) if options.song else nullcontext():
-                _arrange(arranger, given, source, targets, options)
+                _arrange(arranger, asked, source, targets, options)
         except (UserError, ControlError, OSError) as error:
             complain(NAME, error)
             failures += 1
     return min(failures, 1)
 
 
-def _settings(given: dict[str, Any]) -> Settings:
-    return reduce(lambda settings, change: settings.set(*change), given.items(), Settings())
-
-
 def _arrange(
-    arranger: Arranger, given: dict[str, Any], source: Path | None, targets: Targets, options: argparse.Namespace
+    arranger: Arranger, asked: Options, source: Path | None, targets: Targets, options: argparse.Namespace
 ) -> None:
-    request = None
-    if source and is_song(source):
-        if options.track or options.chord_track or options.bars or options.live:
-            raise UserError(f"{source} is a song, so --track, --chord-track, --bars and --live do not apply")
-        song = arranger.reopen(source, options.loop, options.tempo, options.metre)
-    else:
-        empty = source is None or options.chord_track is not None
-        request = arranger.request(source, options.track, options.chord_track, options.tempo, options.metre, empty)
-        unmuted = _settings(given).with_parts(mute=False)
-        song = arranger.song_of(request, unmuted, options.bars, options.loop, options.song)
-        given = {name: value for name, value in given.items() if name != "key"}  # auto leaves the file's own
+    if source and is_song(source) and options.live:
+        raise UserError(f"{source} is a song, which has been heard already; --live takes a MIDI file")
+    song, request = arranger.song_for(source, asked, options.song)
     paths = targets.claim(source)
-    apply_options(song, given, None)
     if request and options.live:
         from hcdmg.bridge.app.rehearsal import first_pass
         from hcdmg.bridge.planning.planner import Planner
 
-        piece = first_pass(Planner(arranger), request, song.settings_at(0), options.bars)
+        piece = first_pass(Planner(arranger), request, song, options.bars)
     else:
         piece = arranger.fill(song)
     if options.song:
@@ -108,6 +110,11 @@ def _arrange(
     say(f"{source or 'No melody'} -> {target}{choice}")
     if request and request.runners_up:
         say(f"  The melody may also be track {' or '.join(request.runners_up)}; choose with --track N")
+    for line in chart_lines(song.now, piece):
+        say(f"  {line}")
+    if options.suggest:
+        names = arranger.suggest_in(song, options.suggest)
+        say(f"  Other chords for bar {options.suggest}: {' '.join(names)}")
     if options.plot:
         from hcdmg.engine.previews import draw_piano_roll
 

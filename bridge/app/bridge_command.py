@@ -2,14 +2,13 @@
 
 import argparse
 import threading
-from collections.abc import Callable
 from contextlib import ExitStack
 from importlib.resources import files
+from itertools import takewhile
 from pathlib import Path
-from typing import Any
 
 from hcdmg.bridge.app.demo import play_demo
-from hcdmg.bridge.app.options import add_shared_options, apply_options, chosen_settings, reader
+from hcdmg.bridge.app.options import add_shared_options, by_part, chosen_changes, reader
 from hcdmg.bridge.app.server import Bridge, Site
 from hcdmg.bridge.midi.driver import Driver
 from hcdmg.bridge.midi.ports import DEFAULT_CHANNELS, Routing
@@ -18,26 +17,16 @@ from hcdmg.bridge.storage.archive import default_folder
 from hcdmg.engine.cli import command_parser, printable, run_command
 from hcdmg.engine.errors import UserError
 from hcdmg.engine.files import write_whole
-from hcdmg.engine.music.grid import Metre
 from hcdmg.engine.music.traits import TRAIT
+from hcdmg.engine.song.changes import apply_changes
 from hcdmg.engine.song.file import open_song, owned
 from hcdmg.engine.song.song import Song
-from hcdmg.presets import PARTS, Library
+from hcdmg.presets import Library
 from hcdmg.presets.settings import STYLE_CONTROLS
-from hcdmg.presets.values import Number, Text, Value
+from hcdmg.presets.values import Number, Text
 
 CHANNEL = Number("channel", 1, 16, whole=True)
 UDP_PORT = Number("port", 0, 65535, whole=True)
-
-
-def _by_part(value: Value) -> Callable[[str], tuple[str, Any]]:
-    def read(text: str) -> tuple[str, Any]:
-        part, _, rest = text.partition("=")
-        if part.lower() not in PARTS or not rest:
-            raise argparse.ArgumentTypeError(f"give PART={value.name.upper()}, where PART is {', '.join(PARTS)}")
-        return part.lower(), reader(value)(rest)
-
-    return read
 
 
 def main() -> None:
@@ -56,11 +45,12 @@ def main() -> None:
     add("--port", metavar="NAME", help="use the ports whose name holds this, else make NAME In and NAME Out")
     add("--jack", action="store_true", help="use JACK even where the system has its own MIDI")
     add("--out-port", metavar="NAME", help="send the band here")
-    add(
-        "--part-port", type=_by_part(Text("name")), action="append", default=[], metavar="PART=NAME", help="or one part"
-    )
-    add("--channel", type=_by_part(CHANNEL), action="append", default=[], metavar="PART=N", help="drums=10, bass=2...")
+    add("--part-port", type=by_part(Text("name")), action="append", default=[], metavar="PART=NAME", help="or one part")
+    add("--channel", type=by_part(CHANNEL), action="append", default=[], metavar="PART=N", help="drums=10, bass=2...")
     add("--chord-channel", type=reader(CHANNEL), metavar="N", help="take the chords from the notes on this channel")
+    add(
+        "--keep", type=by_part(CHANNEL), action="append", default=[], metavar="PART=N", help="you play it, on channel N"
+    )
     add("--program-changes", action="store_true", help="send the instruments that the band chose")
     add("--latency-ms", type=reader(Number("latency", 0, 200)), default=0, metavar="MS", help="send this much early")
     add("--count-in", action="store_true", help="without clock, count a bar before playing")
@@ -104,24 +94,34 @@ def _serve(options: argparse.Namespace) -> None:
         raise UserError("--osc-port and --osc-reply-port must differ")
     chord_channel = options.chord_channel and options.chord_channel - 1
     in_clocks = {"auto": None, "sixteenths": False, "clocks": True}[options.song_position]
-    setup = Setup(options.tempo, options.bars, options.count_in, options.latency_ms / 1000, chord_channel, in_clocks)
+    setup = Setup(
+        options.tempo,
+        options.bars,
+        options.count_in,
+        options.latency_ms / 1000,
+        chord_channel,
+        in_clocks,
+        {part: channel - 1 for part, channel in options.keep},
+    )
     channels = DEFAULT_CHANNELS | dict(options.channel)
     routing = Routing(options.port, options.out_port, dict(options.part_port), channels, options.jack)
     osc = None if options.demo else (options.osc_host, options.osc_port, options.osc_reply_port)
     takes = options.takes or default_folder()
     site = Site(takes, options.song, options.model, options.device, osc, options.program_changes)
     library = Library(TRAIT)
-    given = chosen_settings(options, library)
+    changes = chosen_changes(options, library)
     with ExitStack() as stack:
         if options.song:
             stack.enter_context(owned(options.song))
         song = open_song(options.song, library) if options.song and options.song.exists() else Song()
         bridge = Bridge(stack, song, setup, routing, site, library)
         if options.metre:
-            bridge.session.set_metre(Metre.parse(options.metre))
-        styles = {name: given.pop(name) for name in (*STYLE_CONTROLS, "like") if name in given}
-        apply_options(song, given, None)
-        bridge.choose_styles(styles)
+            bridge.send_option("metre", options.metre)
+        whole_song = list(takewhile(lambda change: change[0] != "section", changes))
+        styles = [change for change in whole_song if change[0] in (*STYLE_CONTROLS, "like")]
+        apply_changes(song, [*(own for own in whole_song if own not in styles), *changes[len(whole_song) :]])
+        for name, value in styles:  # as commands, so that a download does not hold up the start
+            bridge.send_option(name, value)
         if options.demo:
             threading.Thread(target=_demo, args=(bridge,), daemon=True).start()
         bridge.run()

@@ -2,18 +2,28 @@
 
 import argparse
 from collections.abc import Callable
+from functools import partial
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from hcdmg.engine.song.song import Song
-from hcdmg.engine.song.version import Bars
-from hcdmg.presets import BUILT_IN, CONTROLS, ControlError, Library
+from hcdmg.engine.song.changes import Change
+from hcdmg.presets import BUILT_IN, CONTROLS, PARTS, ControlError, Library
 from hcdmg.presets.controls import MOST_BARS
 from hcdmg.presets.settings import STEPS
 from hcdmg.presets.values import Number, Switch, Value
 
-# A lock keeps notes from one change to the next, so it means nothing before there are any.
-SETTINGS = [control for control in CONTROLS.values() if control.changes and control.field != "lock"]
+SETTINGS = [control for control in CONTROLS.values() if control.changes]
+
+
+class InOrder(argparse.Action):
+    """Adds to the list `changes`, since an option after --section means something else than before it."""
+
+    def __call__(
+        self, _: argparse.ArgumentParser, options: argparse.Namespace, value: Any, flag: str | None = None
+    ) -> None:
+        is_switch = self.nargs == 0
+        options.changes = [*options.changes, (self.dest, not (flag or "").startswith("--no-") if is_switch else value)]
 
 
 def reader(value: Value) -> Callable[[str], Any]:
@@ -26,18 +36,34 @@ def reader(value: Value) -> Callable[[str], Any]:
     return read
 
 
+def by_part(value: Value) -> Callable[[str], tuple[str, Any]]:
+    def read(text: str) -> tuple[str, Any]:
+        part, _, rest = text.partition("=")
+        if part.lower() not in PARTS or not rest:
+            raise argparse.ArgumentTypeError(f"give PART={value.name.upper()}, where PART is {', '.join(PARTS)}")
+        return part.lower(), reader(value)(rest)
+
+    return read
+
+
 def add_shared_options(parser: argparse.ArgumentParser, bars: str, tempo: str) -> None:
+    parser.set_defaults(changes=[])
     add = parser.add_argument_group("music").add_argument
-    for control in SETTINGS:
-        flag, (value, *others) = "--" + control.name.replace("/", "-"), control.values
+    change = partial(add, action=InOrder, default=argparse.SUPPRESS)
+    for control in (*SETTINGS, *(CONTROLS[name] for name in ("chords", "form", "intro"))):
+        flags, (value, *others) = ["--" + control.name.replace("/", "-")], control.values
         text = f"a preset: {', '.join(BUILT_IN)}, or your own" if control.name == "style" else control.help
         shape: dict[str, Any] = {"type": reader(value), "metavar": "0..1" if control.glides else value.name.upper()}
         if others:
             shape = {"nargs": len(control.values), "metavar": tuple(control.usage.split())}
         elif isinstance(value, Switch):
-            shape = {"action": argparse.BooleanOptionalAction}
-        add(flag, dest=control.name, default=argparse.SUPPRESS, help=text[0].lower() + text[1:], **shape)
-    add("--steps", type=reader(STEPS), default=argparse.SUPPRESS, metavar="N", help="denoising steps in each stage")
+            flags, shape = [*flags, "--no-" + flags[0][2:]], {"nargs": 0}
+        change(*flags, dest=control.name, help=text[0].lower() + text[1:].replace("With none", "With auto"), **shape)
+    change(
+        "--reroll", nargs="?", const="", type=str.lower, metavar="PART", help="other notes for this part, or for all"
+    )
+    change("--section", metavar="9-16|NAME", help="confine the options that follow to these bars, or to each chorus")
+    change("--steps", type=reader(STEPS), metavar="N", help="denoising steps in each stage")
     add("--bars", type=reader(Number("bars", 1, MOST_BARS, whole=True)), metavar="N", help=bars)
     add("--tempo", type=reader(CONTROLS["tempo"].values[0]), metavar="BPM", help=tempo)
     add("--metre", type=reader(CONTROLS["metre"].values[0]), help="such as 3/4 or 6/8")
@@ -48,19 +74,21 @@ def add_shared_options(parser: argparse.ArgumentParser, bars: str, tempo: str) -
     )
 
 
-def chosen_settings(options: argparse.Namespace, library: Library) -> dict[str, Any]:
-    """The settings that were given, by control name, in the order in which they must be applied."""
-    given = {name: getattr(options, name) for name in ("steps", *(each.name for each in SETTINGS)) if name in options}
-    if "style" in given:
-        given["style"] = library.name_of(given["style"])
-    if "blend" in given:
-        one, other, amount = CONTROLS["blend"].read(given["blend"])
-        given["blend"] = (library.name_of(one), library.name_of(other), amount)
-    return given
-
-
-def apply_options(song: Song, given: dict[str, Any], bars: Bars | None) -> None:
-    """A mute lasts for this run, or a song that was once recorded without its drums would never get them back."""
-    mutes = [name for name, value in given.items() if name.endswith("/mute") and value and not bars]
-    song.change({name: value for name, value in given.items() if name not in mutes}, bars)
-    song.mute_for_now(mutes)
+def chosen_changes(options: argparse.Namespace, library: Library) -> list[Change]:
+    """With each preset by its name. Of several ways to name a style in one place, the strongest goes last."""
+    changes: list[Change] = []
+    for name, value in options.changes:
+        if name == "style":
+            value = library.name_of(value)
+        elif name == "blend":
+            one, other, amount = CONTROLS["blend"].read(value)
+            value = library.name_of(one), library.name_of(other), amount
+        elif name == "reroll" and value not in ("", *PARTS):
+            raise ControlError(f"--reroll takes one of {', '.join(PARTS)}, not {value!r}")
+        changes.append((name, value))
+    groups = list(accumulate(name == "section" for name, _ in changes))
+    strength = {"section": -1, "prompt": 1, "blend": 2}
+    return [
+        change
+        for _, change in sorted(zip(groups, changes, strict=True), key=lambda own: (own[0], strength.get(own[1][0], 0)))
+    ]

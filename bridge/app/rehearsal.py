@@ -10,15 +10,17 @@ from hcdmg.bridge.playing.session import Session, Setup
 from hcdmg.bridge.playing.take import ROW, take_piece
 from hcdmg.engine.errors import UserError
 from hcdmg.engine.music.band import PARTS, PITCHED
-from hcdmg.engine.music.notes import EARLY, Array, ends, make_notes, starting_in
+from hcdmg.engine.music.chart import Chart
+from hcdmg.engine.music.notes import EARLY, Array, ends, make_notes, shifted, starting_in
 from hcdmg.engine.music.piece import Piece
 from hcdmg.engine.music.score import EARLIEST, mixed
 from hcdmg.engine.music.symbols import SYMBOL
 from hcdmg.engine.runtime.request import Request
 from hcdmg.engine.song.history import History
-from hcdmg.engine.song.notes import with_band
+from hcdmg.engine.song.notes import with_band, with_kept
 from hcdmg.engine.song.song import Song
-from hcdmg.presets import Settings
+from hcdmg.engine.song.stretch import harmonised
+from hcdmg.engine.song.version import Version
 
 CHORD_CHANNEL = 1
 TEMPO, NOTE_OFF, NOTE_ON, CHORD = range(4)  # what happens, in its order within one moment
@@ -65,16 +67,22 @@ class Rehearsal:
         """The rows stay in memory."""
 
 
-def first_pass(planner: Planner, request: Request, settings: Settings, bars: int | None = None) -> Piece:
-    """What the bridge would play on hearing this melody for the first time."""
-    version = request.unheard(settings)
-    grid = version.grid.bars(0, bars or version.grid.bar_at(ends(request.melody.notes).max(initial=1) - EARLY) + 1)
-    end, tempos = grid.edges[-1], request.piece.tempos
-    unmixed = replace(request.blank, settings=((0, settings.with_parts(mute=False, level=1)),))
-    rehearsal = Rehearsal(planner, Song(History(unmixed)), Setup(tempos[0][1], chord_channel=CHORD_CHANNEL))
+def first_pass(planner: Planner, request: Request, song: Song, bars: int | None = None) -> Piece:
+    """What the bridge would play on hearing this song for the first time, with its settings and its typed chords."""
+    version, chart = song.now, Chart() if request.chords else song.now.chart
+    melody, tempos = harmonised(version.melody), version.sheet.tempos
+    grid = version.grid.bars(0, bars or version.grid.bar_at(ends(melody).max(initial=1) - EARLY) + 1)
+    end = grid.edges[-1]
+    unmixed = tuple((first, own.with_parts(mute=False, level=1)) for first, own in version.settings)
+    kept = {part: CHORD_CHANNEL + 1 + index for index, part in enumerate(PARTS) if len(version.played[part])}
+    setup = Setup(tempos[0][1], chord_channel=CHORD_CHANNEL, kept=kept)
+    rehearsal = Rehearsal(planner, Song(History(Version(version.sheet, settings=unmixed, chart=chart))), setup)
+    moved = version.melody["start"][:1].sum() - request.performance.notes["start"][:1].sum()  # by an intro
+    lanes = {0: melody, CHORD_CHANNEL: shifted(request.chords.notes, moved) if request.chords else make_notes()}
+    lanes |= {channel: version.played[part] for part, channel in kept.items()}
     session, symbols = rehearsal.session, []
     events: list[tuple[float, int, tuple[float, ...]]] = [(at, TEMPO, (tempo,)) for at, tempo in tempos[1:]]
-    for channel, notes in enumerate((request.melody.notes, request.chords.notes if request.chords else make_notes())):
+    for channel, notes in lanes.items():
         for start, length, pitch, velocity, pedal in notes.tolist():
             events += [
                 (start, NOTE_ON, (channel, pitch, velocity)),
@@ -96,4 +104,10 @@ def first_pass(planner: Planner, request: Request, settings: Settings, bars: int
     take = take_piece(np.concatenate([np.zeros(0, ROW), *rehearsal.rows]))
     played = [starting_in(track.notes, 0, end) for track in take.tracks[1:]] if take else [make_notes() for _ in PARTS]
     programs = [(0.0, session.conductor.programs or (0,) * PITCHED)]
-    return with_band(version, mixed(played, settings.levels), programs, np.array(symbols, SYMBOL), grid)
+    return with_band(
+        replace(version, sections=()),
+        mixed([own.copy() for own in with_kept(played, version)], song.settings_at(0).levels),
+        programs,
+        np.array(symbols, SYMBOL),
+        grid,
+    )

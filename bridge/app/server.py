@@ -4,7 +4,7 @@ import gc
 import queue
 import signal
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -12,7 +12,6 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
-from hcdmg.bridge.control.commands import Command
 from hcdmg.bridge.control.dispatcher import Dispatcher
 from hcdmg.bridge.control.exports import Exports
 from hcdmg.bridge.control.snapshot import snapshot_of
@@ -29,7 +28,7 @@ from hcdmg.bridge.surfaces.terminal.surface import TerminalSurface
 from hcdmg.bridge.surfaces.terminal.view import View
 from hcdmg.engine.errors import UserError, cause_of
 from hcdmg.engine.song.song import Song
-from hcdmg.presets import CONTROLS, Library
+from hcdmg.presets import Library
 from hcdmg.presets.controls import CONTROL_CHANNEL
 
 MOST_WAITING = 4096
@@ -79,9 +78,9 @@ class Bridge:
         if site.osc:
             self._open_osc(stack, *site.osc)
         stack.callback(lambda: self.session.close(perf_counter()))
-        terminal = TerminalSurface(self._dispatcher.dispatch, self.view.say, self.quit)
+        self._terminal = TerminalSurface(self._dispatcher.dispatch, self.view.say, self.quit)
         if self.view.is_live and sys.stdin and sys.stdin.isatty():
-            stack.enter_context(single_keys(lambda key: self.post(partial(terminal.key, perf_counter(), key))))
+            stack.enter_context(single_keys(lambda key: self.post(partial(self._keys, key))))
         self.view.say(f"The model runs on {'CUDA' if self.planner.device == 'cuda' else 'the CPU'}")
         for fault in library.faults:
             self.view.say(fault)
@@ -98,13 +97,11 @@ class Bridge:
         self.osc = OscSurface(osc, self._dispatcher.dispatch, self.session.library)
         self.view.say(f"OSC: send to {osc.address_to_type}; replies go to port {reply_port}")
 
-    def choose_styles(self, styles: Mapping[str, Any]) -> None:
-        """Those of the command line. They go as commands, so that a download does not hold up the start."""
+    def send_option(self, name: str, value: Any) -> None:
+        """One from the command line, as a command."""
         options = TerminalSurface(self._dispatcher.dispatch, self.view.say, self.quit)
         options.selection = None
-        for name, value in styles.items():
-            values = value if isinstance(value, tuple) else (value,)
-            self._dispatcher.dispatch(Command(perf_counter(), CONTROLS[name], values, options))
+        options.send(perf_counter(), name, *(value if isinstance(value, tuple) else (value,)))
 
     def post(self, work: Callable[[], None]) -> None:
         self._posted.put(work)
@@ -180,6 +177,10 @@ class Bridge:
                     self._midi_controls.control_change(time, message.control, message.value)
             case "program_change" if message.channel == CONTROL_CHANNEL - 1:
                 self._midi_controls.program_change(time, message.program)
+
+    def _keys(self, keys: str) -> None:
+        self._terminal.keys(perf_counter(), keys, self.session.song.settings_at(self.session.bar))
+        self.view.cursor = self._terminal.cursor
 
     # Going out: the session's `Output`
 

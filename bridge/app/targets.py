@@ -7,6 +7,7 @@ from pathlib import Path
 
 from hcdmg.engine.errors import UserError
 from hcdmg.engine.music.midifile import SUFFIXES
+from hcdmg.engine.song.file import is_song
 from hcdmg.engine.stamp import is_stamped
 
 
@@ -39,7 +40,7 @@ class Targets:
         return paths
 
     def _paths(self, source: Path, number: str) -> dict[str, Path]:
-        name = source.name if _has_namesake(source) else source.stem
+        name = source.name if _has_namesake(source) and not is_song(source) else source.stem
         folder, stem = (Path(self._out), name + number) if self._out else (source.parent, f"{name}{number}.band")
         paths = {suffix: folder / (stem + suffix) for suffix in (".mid", *self._previews)}
         if self._out and source.suffix.lower() in (".mid", ".midi"):

@@ -7,19 +7,23 @@ from typing import Any
 import numpy as np
 
 from hcdmg.bridge.control.commands import Command
+from hcdmg.bridge.control.editing import Editing
 from hcdmg.bridge.control.styles import Change, StyleChanges
+from hcdmg.bridge.planning.jobs import Answer, Failure, Suggest, Suggestions
 from hcdmg.bridge.playing.session import Session
 from hcdmg.engine.errors import cause_of
 from hcdmg.engine.music.grid import Metre
 from hcdmg.engine.music.notes import in_order, make_notes
 from hcdmg.engine.music.outline import ENDING, FILL
 from hcdmg.engine.music.piece import LONGEST_PIECE
+from hcdmg.engine.song.stretch import stretch_around
 from hcdmg.engine.song.version import WHOLE_SONG, Bars
 from hcdmg.presets import PARTS, ControlError
 from hcdmg.presets.controls import MOST_BARS
 from hcdmg.presets.settings import STYLE_CONTROLS
 
 ONE_MOVE = 1.0  # seconds; moves of one fader within them are undone together
+MOST_SUGGESTING = 64
 OSC_CHANNEL = 16  # melody notes that come as commands get a channel that MIDI does not have
 Action = Callable[[Command], None]
 
@@ -30,12 +34,19 @@ class Dispatcher:
         self._session, self._song = session, session.song
         self.styles = StyleChanges(session.library, session.submit, self._change_style)
         self._move: tuple[object, float, object] = (None, -math.inf, None)  # which fader, when, and its step
+        self._suggesting = 0
+        self._editing = editing = Editing(session)
         transport = session.transport
         self.actions: dict[str, Action] = {
             **dict.fromkeys((*STYLE_CONTROLS, "like"), self.styles.ask),
             **dict.fromkeys(("reroll", *(f"{part}/reroll" for part in PARTS)), self._reroll),
-            "undo": lambda _: session.undo(),
-            "redo": lambda _: session.redo(),
+            **{f"{part}/keep": self._keep for part in PARTS},
+            "chords": self._set_chords,
+            "suggest": self._suggest,
+            "form": lambda command: self._song.set_form("".join(command.values)),
+            "intro": lambda command: editing.set_intro(*command.values),
+            "undo": lambda _: editing.undo(),
+            "redo": lambda _: editing.redo(),
             "section": self._select,
             "fill": lambda _: session.conductor.perform(FILL),
             "end": lambda _: session.conductor.perform(ENDING),
@@ -44,8 +55,8 @@ class Dispatcher:
             "tempo": lambda command: transport.own.set_tempo(command.time, *command.values),
             "tap": lambda command: transport.own.tap(command.time),
             "sync": lambda command: transport.sync(command.time, *command.values),
-            "metre": lambda command: session.set_metre(Metre.parse(*command.values)),
-            "clear": lambda _: session.clear(),
+            "metre": lambda command: editing.set_metre(Metre.parse(*command.values)),
+            "clear": lambda _: editing.clear(),
             "panic": lambda _: session.panic(),
             "note": lambda command: session.note(command.time, OSC_CHANNEL, *command.values),
             "melody": self._hear_clip,
@@ -81,6 +92,28 @@ class Dispatcher:
     def _reroll(self, command: Command) -> None:
         self._song.reroll(command.control.part, command.surface.selection or WHOLE_SONG)
 
+    def _keep(self, command: Command) -> None:
+        (channel,) = command.values
+        self._session.keep(str(command.control.part), channel - 1 if channel else None)
+
+    def _set_chords(self, command: Command) -> None:
+        self._song.set_chords("".join(command.values), self._session.tempo, command.surface.selection or WHOLE_SONG)
+
+    def _suggest(self, command: Command) -> None:
+        (bar,) = command.values
+        if self._suggesting >= MOST_SUGGESTING:
+            raise ControlError("too many are waiting; this one was dropped")
+
+        def answered(answer: Answer) -> None:
+            self._suggesting -= 1
+            if isinstance(answer, Suggestions):
+                command.reply("suggestions", bar, *answer.names)
+            elif isinstance(answer, Failure):
+                command.refuse(answer.cause)
+
+        self._session.submit(Suggest(stretch_around(self._song.now, bar - 1), bar - 1), answered)
+        self._suggesting += 1
+
     def _select(self, command: Command) -> None:
         first, last = (command.values or (0,))[0], (command.values or (0,))[-1]
         if last < first:
@@ -92,4 +125,4 @@ class Dispatcher:
         if (start + length).max() > min(self._song.now.grid.bar_start(MOST_BARS), LONGEST_PIECE):
             raise ControlError(f"a song has at most {MOST_BARS:,} bars and {LONGEST_PIECE:,} quarter notes")
         notes = in_order(make_notes(start, np.maximum(length, 0.02), pitch, np.maximum(velocity, 1)))
-        self._song.hear_clip(notes, self._session.tempo)
+        self._editing.hear_clip(notes)

@@ -52,7 +52,7 @@ def snapshot_of(session: Session, loading: bool = False, unsaved: str = "") -> S
     given = version.settings_at(bar).key
     key = given if isinstance(given, int) else key_of_chords(near) if (near >= 0).any() else None
     spelled_in = key_of_chords(np.array([symbol.chord for symbol in coming], int)) if key is None else key
-    names = [symbol.name(signature_of(spelled_in).sharps) for symbol in coming] + ["", ""]
+    names = [version.chart.spelled.get(own) or own.name(signature_of(spelled_in).sharps) for own in coming] + ["", ""]
     elapsed = transport.elapsed(session.time)
     sounding = {part for part, _ in session.player.sounding}
     return Snapshot(

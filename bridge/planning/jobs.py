@@ -30,6 +30,17 @@ class ReadStyle:
     settings: Settings
 
 
+@dataclass(frozen=True, eq=False)
+class Suggest:
+    stretch: Stretch
+    bar: int
+
+
+@dataclass(frozen=True)
+class Suggestions:
+    names: list[str]
+
+
 @dataclass(frozen=True)
 class Failure:
     cause: str
@@ -42,7 +53,7 @@ class Notice:
     text: str
 
 
-Job = Arrange | Follow | ReadStyle
-Answer = Plan | Failure | Notice | None
+Job = Arrange | Follow | ReadStyle | Suggest
+Answer = Plan | Suggestions | Failure | Notice | None
 Callback = Callable[[Answer], None]
 Submit = Callable[[Job, Callback], None]

@@ -1,6 +1,6 @@
 """The planner: it runs the model on jobs, and holds nothing but caches."""
 
-from hcdmg.bridge.planning.jobs import Answer, Arrange, Failure, Follow, Job, Notice
+from hcdmg.bridge.planning.jobs import Answer, Arrange, Failure, Follow, Job, Notice, Suggest, Suggestions
 from hcdmg.engine.errors import cause_of
 from hcdmg.engine.runtime.arranger import Arranger
 
@@ -20,5 +20,7 @@ class Planner:
             return self.arranger.filling(job.stretch).fill(windows=1)
         if isinstance(job, Follow):
             return self.arranger.filling(job.stretch).follow(job.beat, job.planned)
-        notice = self.arranger.sounds.prepare(job.settings)
+        if isinstance(job, Suggest):
+            return Suggestions(self.arranger.filling(job.stretch).suggest(job.bar))
+        notice = self.arranger.resolver.prepare(job.settings)
         return Notice(notice) if notice else None

@@ -14,9 +14,9 @@ from dataclasses import dataclass
 from itertools import count
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
-from hcdmg.bridge.planning.jobs import Answer, Arrange, Callback, Failure, Follow, Job, Notice, ReadStyle
+from hcdmg.bridge.planning.jobs import Answer, Callback, Failure, Job, Notice
 from hcdmg.engine.errors import UserError, cause_of
 from hcdmg.presets import Preset
 
@@ -61,7 +61,7 @@ def _serve(connection: Connection, model: Path | None, device: str, stand_ins: M
         send((number, planner.answer(job)))
 
     # Each kind has a thread, so that a live job waits for neither a whole window nor a download.
-    threads = {kind: ThreadPoolExecutor(1) for kind in (Follow, Arrange, ReadStyle)}
+    threads = {kind: ThreadPoolExecutor(1) for kind in get_args(Job)}
     with suppress(EOFError, OSError):
         while True:
             number, job = connection.recv()

@@ -15,14 +15,14 @@ from hcdmg.bridge.playing.listener import Listener
 from hcdmg.bridge.playing.player import Player
 from hcdmg.bridge.playing.rows import Rows
 from hcdmg.bridge.playing.segments import Loop, Segment, reliable_loop
-from hcdmg.engine.music.band import HARMONY, silence
+from hcdmg.engine.music.band import HARMONY, PARTS, silence
 from hcdmg.engine.music.grid import Grid
-from hcdmg.engine.music.notes import EARLY, Array, shifted
+from hcdmg.engine.music.notes import EARLY, Array, shifted, starting_in
 from hcdmg.engine.music.outline import ENDING, FILL
 from hcdmg.engine.music.piece import DEFAULT_TEMPO
 from hcdmg.engine.music.score import EARLIEST, band_notes
 from hcdmg.engine.music.symbols import symbols_of
-from hcdmg.engine.song.notes import touch_of
+from hcdmg.engine.song.notes import touch_of, with_kept
 from hcdmg.engine.song.song import Song
 from hcdmg.engine.song.stretch import Plan, Stretch
 from hcdmg.presets import Library
@@ -186,7 +186,14 @@ class Conductor:
             if gesture.cue == ENDING:
                 rows.band[after:], self._chord = silence(1), LiveChord.SETTLED
         played = band_notes(rows.band, rows.grid, touch_of(self._settings, self._library))
-        parts = [shifted(notes, -segment.offset) for notes in played]
+        by_user = self._listener.lane_of_channel.values()  # these sound on the user's own instruments
+        parts = [
+            shifted(
+                starting_in(notes, rows.grid.edges[0] - EARLY, -np.inf if name in by_user else rows.grid.edges[-1]),
+                -segment.offset,
+            )
+            for name, notes in zip(PARTS, with_kept(played, self._song.now) if self.is_playing else played, strict=True)
+        ]
         self._player.queue(segment.elapsed, segment.elapsed + segment.length, parts, self._now, seamless, chase)
 
     # Live

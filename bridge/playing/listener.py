@@ -16,7 +16,8 @@ from hcdmg.engine.song.edits import ALL_BUT_DRUMS, EVERYTHING
 from hcdmg.engine.song.hearing import SAME_END
 from hcdmg.engine.song.song import Song
 from hcdmg.engine.song.stretch import LONGEST_NOTE
-from hcdmg.engine.song.version import LANES, MELODY
+from hcdmg.engine.song.version import LANES, MELODY, PLAYED_CHORDS
+from hcdmg.presets import PARTS
 
 WHOLE_RUN = 64  # beats; a run of new bars is arranged as a whole each time it grows, up to this length
 LONGEST_HOLD = 32  # quarter notes after which a note that was never released is let go
@@ -34,9 +35,9 @@ class Run:
 
 
 class Listener:
-    def __init__(self, song: Song, lanes: Mapping[int, str], on_melody: Callable[[Array], None]) -> None:
-        """`lanes` names the channels that do not carry the melody. `on_melody` gets each of its notes once over."""
-        self._song, self._lane_of_channel, self._on_melody = song, lanes, on_melody
+    def __init__(self, song: Song, lanes: Mapping[int, str], on_notes: Callable[[str, Array], None]) -> None:
+        """`lanes` names the channels that do not carry the melody. `on_notes` gets notes for the take, once over."""
+        self._song, self.lane_of_channel, self._on_notes = song, lanes, on_notes
         self.held = HeldNotes()
         self._tempo = DEFAULT_TEMPO
         self._matches: deque[bool] = deque(maxlen=3)
@@ -76,8 +77,12 @@ class Listener:
     def note_on(self, time: float, elapsed: float, channel: int, pitch: int, velocity: int) -> None:
         self._notice(self.held.press(time, elapsed, channel, pitch, velocity))
 
+    @property
+    def _lanes_in_use(self) -> list[str]:
+        return [MELODY, *self.lane_of_channel.values()]
+
     def _lane_of(self, press: Press) -> str:
-        return self._lane_of_channel.get(press.channel, MELODY)
+        return self.lane_of_channel.get(press.channel, MELODY)
 
     def _is_chased(self, press: Press) -> bool:
         return self._lanes[self._lane_of(press)].chases(press.start + self.offset, press.pitch)
@@ -116,10 +121,12 @@ class Listener:
 
     def so_far(self, start: float, until: float) -> dict[str, Array]:
         """Each lane's notes from about `start` up to `until`. The user's chords that are held are taken to last."""
-        found, start = {}, start - LONGEST_NOTE
-        for name, lane in self._lanes.items():
-            earlier = starting_in(self._song.now.played[name], start, self.start - EARLY)
-            played = lane.so_far(self._notes(self.held.presses, name, until + 4 * (name != MELODY)))
+        found, start = dict(self._song.now.played), start - LONGEST_NOTE
+        for name in self._lanes_in_use:
+            earlier = starting_in(found[name], start, self.start - EARLY)
+            played = self._lanes[name].so_far(
+                self._notes(self.held.presses, name, until + 4 * (name not in (MELODY, PARTS[0])))
+            )
             found[name] = np.concatenate([earlier, starting_in(played, start, np.inf)])
         return found
 
@@ -147,9 +154,10 @@ class Listener:
         self.first_note = None
 
     def _let_go(self, presses: list[Press], elapsed: float) -> None:
-        for name, lane in self._lanes.items():
-            lane.add(self._notes(presses, name, elapsed + self.offset))
-        self._on_melody(as_notes([press for press in presses if self._lane_of(press) == MELODY], elapsed))
+        for name in {self._lane_of(press) for press in presses}:
+            self._lanes[name].add(self._notes(presses, name, elapsed + self.offset))
+            if name != PLAYED_CHORDS:
+                self._on_notes(name, as_notes([press for press in presses if self._lane_of(press) == name], elapsed))
         self.held.keep([press for press in self.held.presses if press not in presses])
 
     # Learning
@@ -183,9 +191,9 @@ class Listener:
         unsettled = min([self._learned_to, *(press.start + self.offset + EARLY for press in presses)])
         # On a first hearing, a note that was held over the last bar line now gets its true length, however close.
         same_end = 0.01 if is_new and self._run else SAME_END
-        for name, lane in self._lanes.items():
-            notes = lane.so_far(self._notes(presses, name, end))
-            for reach in lane.reaches(notes, unsettled, end, is_over):
+        for name in self._lanes_in_use:
+            notes = self._lanes[name].so_far(self._notes(presses, name, end))
+            for reach in self._lanes[name].reaches(notes, unsettled, end, is_over):
                 changed.append(self._song.hear(name, notes, reach, self._tempo, self.step, same_end))
         return np.unique(np.concatenate(changed))
 

@@ -47,4 +47,16 @@ class Rows:
         beats["stale"] = False
         identity = version.identity or Identity.of(encode_melody(harmonised(played[MELODY]), grid), grid, tempo)
         band, own = self.band[: len(grid)].copy(), slice(0, len(grid))
-        return Stretch(settings, identity, grid, self._first, played, beats, band, own)
+        is_known = version.sections and version.is_heard(version.grid.beat_at(until))
+        return Stretch(
+            settings,
+            identity,
+            grid,
+            self._first,
+            played,
+            beats,
+            band,
+            own,
+            version.chart,
+            version.sections if is_known else None,
+        )

@@ -1,8 +1,8 @@
 """The band: transport, listener, conductor and player joined up. It is handed the time, and does no I/O."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from hcdmg.bridge.clock.position import SongPosition
@@ -14,9 +14,9 @@ from hcdmg.bridge.playing.conductor import Conductor, Mode
 from hcdmg.bridge.playing.listener import Listener
 from hcdmg.bridge.playing.player import Note, Player
 from hcdmg.bridge.playing.take import Recorder, Take
-from hcdmg.engine.music.band import KIT
+from hcdmg.engine.music.band import KIT, PARTS
 from hcdmg.engine.music.channels import ALL_NOTES_OFF, ALL_SOUND_OFF, SUSTAIN
-from hcdmg.engine.music.grid import Grid, Metre
+from hcdmg.engine.music.grid import Grid
 from hcdmg.engine.music.notes import EARLY
 from hcdmg.engine.music.ornaments import PLAYABLE
 from hcdmg.engine.music.piece import DEFAULT_TEMPO, LONGEST_PIECE
@@ -47,6 +47,7 @@ class Setup:
     latency: float = 0.0  # seconds
     chord_channel: int | None = None  # from 0
     position_counts_clocks: bool | None = None
+    kept: Mapping[str, int] = field(default_factory=dict)  # the channel, from 0, of each part that the user plays
 
 
 class Session:
@@ -57,7 +58,8 @@ class Session:
         self.take = Take(recorder)
         self.transport = Transport(setup.tempo, SongPosition(setup.position_counts_clocks))
         self._lanes = {} if setup.chord_channel is None else {setup.chord_channel: PLAYED_CHORDS}
-        self.listener = Listener(song, self._lanes, self.take.add_melody)
+        self._lanes |= {channel: part for part, channel in setup.kept.items()}
+        self.listener = Listener(song, self._lanes, self.take.add_own)
         self.player = Player(output.note, self._played)
         self.conductor = Conductor(song, self.transport, self.listener, self.player, library, submit, output.report)
         self.arranging = Arranging(song, submit, output.report, self.conductor.arranged_anew)
@@ -90,37 +92,19 @@ class Session:
         """Mutes and levels act at once; the rest waits for the planner and the bar line."""
         self.player.set_levels(self.song.settings_at(self.bar).levels, -math.inf)
 
-    def clear(self) -> None:
-        grid = self.song.now.grid
-        self.song.clear()
-        self._go_on(grid, keep_pass=False)
-
-    def set_metre(self, metre: Metre) -> None:
-        grid, keep_pass = self.song.now.grid, self.listener.only_adds
-        self.song.set_metre(metre)
-        if self.song.now.grid is not grid:
-            self._go_on(grid, keep_pass)
-
-    def undo(self) -> None:
-        """A first hearing that is under way is never what the player wants back, so the change before it is."""
-        song = self.song
-        if self.listener.only_adds and song.is_last_step(self.listener.step):
-            song.history.undone().undone()  # refuses before anything has moved
-            self._move_in_history(song.undo, song.undo)
+    def keep(self, part: str, channel: int | None) -> None:
+        """The user plays this part on that channel. With None, the band plays it again."""
+        if channel is not None and self._lanes.get(channel, part) != part:
+            raise ControlError(f"channel {channel + 1} carries the {self._lanes[channel]} already")
+        for own in [own for own, lane in self._lanes.items() if lane == part]:
+            del self._lanes[own]
+        if channel is None:
+            self.song.release(part)
         else:
-            self._move_in_history(song.undo)
+            self._lanes[channel] = part
 
-    def redo(self) -> None:
-        self._move_in_history(self.song.redo)
-
-    def _move_in_history(self, *moves: Callable[[], None]) -> None:
-        grid, keep_pass = self.song.now.grid, self.listener.only_adds
-        for move in moves:
-            move()
-        self._go_on(grid, keep_pass)
-
-    def _go_on(self, grid_before: Grid, keep_pass: bool) -> None:
-        """Unless it is kept, the pass goes on as a new one."""
+    def go_on(self, grid_before: Grid, keep_pass: bool) -> None:
+        """The song has other notes or bars. Unless it is kept, the pass goes on as a new one."""
         self.levels_changed()
         self._set_cycle()
         if not self.transport.rolling:
@@ -145,7 +129,7 @@ class Session:
             self.listener.held.release(time, self.transport.elapsed(time), channel, pitch)
         else:
             self._note_on(time, channel, pitch, velocity)
-        if channel in self._lanes:  # a release too, since one chord is often held into the next
+        if self._lanes.get(channel, PARTS[0]) != PARTS[0]:  # a release too, since one chord is often held into the next
             self.conductor.chord_played()
 
     def _note_on(self, time: float, channel: int, pitch: int, velocity: int) -> None:

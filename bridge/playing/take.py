@@ -53,9 +53,10 @@ class Take:
         if start + self._origin > -0.5:  # not the count-in
             self._rows.append((kind, max(start + self._origin, 0), value, pitch, velocity))
 
-    def add_melody(self, notes: Array) -> None:
+    def add_own(self, lane: str, notes: Array) -> None:
+        """The melody, or a part that the user plays."""
         for start, length, pitch, velocity, _ in sustained(notes).tolist():
-            self.add(0, start, length, pitch, velocity)
+            self.add(PARTS.index(lane) + 1 if lane in PARTS else 0, start, length, pitch, velocity)
 
     def advance(self, elapsed: float, tempo: float) -> None:
         # The clock needs a beat to show its tempo; the first is then dated back to the start.

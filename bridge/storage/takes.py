@@ -57,7 +57,7 @@ class Takes:
         self._lock = filelock.FileLock(self._lock_path, thread_local=False)
         self._lock.acquire()
         self._journal = self._new_journal()
-        for path in archive.folder.glob(".take-*.unfinished"):
+        for path in set(archive.folder.glob(".take-*")) - {self._lock_path}:
             writer.submit(path, "unfinished take", partial(self._recover, path))
 
     def _new_journal(self) -> Journal:
@@ -73,13 +73,14 @@ class Takes:
         self._writer.submit(journal, "take", journal.write)
 
     def _recover(self, path: Path) -> None:
-        """Finish the take of a bridge that was killed."""
+        """Finish the take of a bridge that was killed, and remove its lock."""
         lock_path = path.with_name(f".{path.name.split('.')[1]}.lock")
         with suppress(filelock.Timeout):
             with filelock.FileLock(lock_path, timeout=0):
-                journal = Journal(path, self._archive)
-                journal.is_complete = True
-                journal.write()
+                if path != lock_path:
+                    journal = Journal(path, self._archive)
+                    journal.is_complete = True
+                    journal.write()
             lock_path.unlink(missing_ok=True)
 
     def close(self) -> None:

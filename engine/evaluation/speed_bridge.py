@@ -17,7 +17,7 @@ from hcdmg.bridge.planning.jobs import Answer, Follow, Job
 from hcdmg.bridge.planning.planner import Planner
 from hcdmg.engine.evaluation.melodies import random_melody
 from hcdmg.engine.runtime.arranger import Arranger
-from hcdmg.presets import Settings
+from hcdmg.engine.runtime.options import Options
 
 HOST = "127.0.0.1"
 NOTES_A_CLIP = 1600
@@ -37,7 +37,9 @@ def live_latency(arranger: Arranger) -> dict[str, dict[str, float]]:
             return plan
 
     for seed in range(10):
-        first_pass(Timed(arranger), arranger.request(random_melody(32, time.time_ns() + seed)), Settings(seed=seed))
+        song, request = arranger.song_for(random_melody(32, time.time_ns() + seed), Options([("seed", seed)]))
+        assert request
+        first_pass(Timed(arranger), request, song)
     kinds = {"chord settled, and it holds": times[False], "chord settled, and new notes planned": times[True]}
     return {
         name: {"beats": len(own), "p50": float(np.median(own)), "p99": float(np.percentile(own, 99))}

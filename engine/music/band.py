@@ -67,6 +67,12 @@ def onsets(band: Array) -> Array:
     return np.concatenate([band["hits"].any(-2, keepdims=True), band["velocity"] > 0], -2)
 
 
+def first_bass_notes(band: Array) -> Array:
+    """The pitch of the bass's first onset in each beat, or 0."""
+    first = (band["velocity"][..., :1, :] > 0).argmax(-1)
+    return np.take_along_axis(band["pitch"][..., 0, :, 0], first, -1)[..., 0]
+
+
 def copy_parts(target: Array, source: Array, chosen: Array) -> None:
     """Copy what `chosen`, [beat, part], marks."""
     np.copyto(target["hits"], source["hits"], where=chosen[:, :1, None])

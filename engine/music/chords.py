@@ -24,6 +24,8 @@ SHAPES = np.array([np.bincount(tones, minlength=12) for tones in QUALITIES.value
 ABOVE_ROOT = (np.arange(12) - ROOT[:, None]) % 12
 TONES = SHAPES[QUALITY[:, None], ABOVE_ROOT]
 HAS_SEVENTH = TONES.sum(1) > 3
+# The chord without its seventh.
+TRIAD = 12 * np.array([list(QUALITIES.values()).index(tones[:3]) for tones in QUALITIES.values()])[QUALITY] + ROOT
 # The point that stands for each chord in the harmony stage's diffusion: related chords lie close.
 CODES = np.hstack([np.eye(12)[ROOT], TONES, np.eye(len(QUALITIES))[QUALITY]]).astype(np.float32)
 NAMES = tuple(root + quality for quality in QUALITIES for root in NOTE_NAMES)

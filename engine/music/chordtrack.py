@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, takewhile
 
 import numpy as np
 
@@ -29,7 +29,9 @@ def _omission(intervals: tuple[int, ...], interval: int) -> float:
     return usual.get(interval, NO_OTHER) * (interval in intervals)
 
 
-_CANDIDATES = [(root, quality) for quality in INTERVALS for root in range(12)]
+# The rarer qualities can be typed. Among played notes they would only explain a passing note away.
+_READ = list(takewhile(lambda quality: quality != "5", INTERVALS))
+_CANDIDATES = [(root, quality) for quality in _READ for root in range(12)]
 _OMISSIONS = np.array(
     [[_omission(INTERVALS[quality], (tone - root) % 12) for tone in range(12)] for root, quality in _CANDIDATES]
 )

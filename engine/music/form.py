@@ -9,8 +9,7 @@ import numpy as np
 from hcdmg.engine.music.grid import SLOTS, Grid
 from hcdmg.engine.music.grooveset import SECTIONS
 from hcdmg.engine.music.melody import is_swung
-from hcdmg.engine.music.notes import Array, firsts, mean
-from hcdmg.engine.music.outline import breaths
+from hcdmg.engine.music.notes import Array, firsts
 
 MATCHED_BARS = 4
 TEMPO_STEP = 5  # coarse, so that a jittery clock gives the same band as a file
@@ -35,15 +34,6 @@ class Identity:
         tempo = round(tempo / TEMPO_STEP) * TEMPO_STEP
         salt = zlib.crc32(np.diff(opening).tobytes() + entry.tobytes(), tempo)
         return cls(salt, tempo, is_swung(melody), int(grid.bar[0]))
-
-
-def starts_with_pickup(melody: Array, grid: Grid) -> bool:
-    """Whether the melody enters late in its first bar, and its phrases begin from the next."""
-    pulse = grid.pulse[int(melody["onset"].argmax()) // SLOTS]
-    if pulse["place"] == 0 or pulse["place"] == pulse["size"] - 1:
-        return bool(pulse["place"] > 0)
-    fresh = breaths(melody, grid)
-    return bool(2 * pulse["place"] >= pulse["size"] and mean(fresh[1::MATCHED_BARS]) >= mean(fresh[::MATCHED_BARS]))
 
 
 def groove_sections(sections: Array, sources: Array, heard: Array) -> Array:

@@ -1,6 +1,7 @@
 """Reading and writing Standard MIDI Files as pieces."""
 
 import math
+import zlib
 from collections.abc import Sequence
 from itertools import cycle
 from pathlib import Path
@@ -22,6 +23,8 @@ LARGEST_FILE = 16 * 2**20  # bytes
 MOST_CHUNKS = 1024
 PATTERNS = 2  # the type of file whose chunks follow one another
 TEXTS = (events.TEXT, events.COPYRIGHT, events.MARKER, events.CUE)
+OWN_MARKERS = b"\x7dhcdmg markers"  # a sequencer's own event, under the non-commercial id
+CHECKSUM_SIZE = 4
 
 
 def read_midi(path: Path) -> Piece:
@@ -50,6 +53,7 @@ def parse_midi(content: bytes) -> Piece:
         key_signatures=_changes(_key_signatures(metas)),
         lyrics=max((chunk.of_kind(events.LYRIC) for chunk in chunks), key=len, default=[]),
         texts=[meta for meta in metas if meta.kind in TEXTS],
+        own_markers=_own_markers(metas),
     )
     if piece.end > LONGEST_PIECE:
         raise UserError(f"is longer than the limit of {LONGEST_PIECE:,} quarter notes")
@@ -89,6 +93,17 @@ def _key_signatures(metas: Sequence[Meta]) -> dict[float, KeySignature]:
     return {time: KeySignature(sharps, bool(minor)) for time, sharps, minor in signs if abs(sharps) <= 7 and minor <= 1}
 
 
+def marker_checksum(marker: Meta) -> bytes:
+    """It outlasts a change of resolution."""
+    return zlib.crc32(marker.data, round(marker.time * 12)).to_bytes(CHECKSUM_SIZE)
+
+
+def _own_markers(metas: Sequence[Meta]) -> frozenset[bytes]:
+    lists = [data for _, kind, data in metas if kind == events.SEQUENCER and data.startswith(OWN_MARKERS)]
+    starts = [(data, start) for data in lists for start in range(len(OWN_MARKERS), len(data), CHECKSUM_SIZE)]
+    return frozenset(data[start : start + CHECKSUM_SIZE] for data, start in starts)
+
+
 def _changes(timed: dict[float, Any]) -> list[tuple[float, Any]]:
     ordered = sorted(timed.items())
     return [event for index, event in enumerate(ordered) if index == 0 or event[1] != ordered[index - 1][1]]
@@ -108,6 +123,10 @@ def dump_midi(piece: Piece) -> bytes:
 
 def _conductor(piece: Piece) -> list[Meta]:
     """All that belongs to no one track."""
+    named_already = {(meta.data.strip(), round(meta.time)) for meta in piece.texts if meta.kind == events.MARKER}
+    sections = [own for own in _markers(piece.sections) if (own.data, round(own.time)) not in named_already]
+    markers = _markers(piece.markers) + sections
+    checksums = Meta(0, events.SEQUENCER, OWN_MARKERS + b"".join(map(marker_checksum, markers)))
     return [
         *(
             Meta(time, events.METRE, bytes((metre.numerator, metre.denominator.bit_length() - 1, 24, 8)))
@@ -116,8 +135,8 @@ def _conductor(piece: Piece) -> list[Meta]:
         *(Meta(time, events.TEMPO, round(60e6 / tempo).to_bytes(3)) for time, tempo in piece.tempos),
         *(Meta(time, events.KEY_SIGNATURE, bytes((key.sharps % 256, key.minor))) for time, key in piece.key_signatures),
         *piece.texts,
-        *(marker for marker in _markers(piece.sections) if marker not in piece.texts),
-        *_markers(piece.markers),
+        *markers,
+        *[checksums] * bool(markers),
         *piece.lyrics,
     ]
 

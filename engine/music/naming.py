@@ -68,7 +68,7 @@ def _kinds(sections: Sequence[Section], shapes: Array) -> list[int | str]:
     last_sung = np.flatnonzero(sung).max(initial=0)
     kinds: list[int | str] = []
     for number, section in enumerate(sections):
-        is_pickup = section.end == 1 < len(sung)
+        is_pickup = section.first_bar == 0 and section.end < len(sung) and not sung[: section.end - 1].any()
         if is_pickup or sung[section.first_bar : section.end].mean() < LEAST_SUNG:
             kinds.append("intro" if set(kinds[-1:]) <= {"intro"} else "break" if section.end <= last_sung else "outro")
         elif (bar := _earlier_bar(shapes, section)) is None:

@@ -41,6 +41,7 @@ class Piece:
     lyrics: list[Meta] = field(default_factory=list)
     texts: list[Meta] = field(default_factory=list)  # the file's own markers, cues, karaoke words and copyright
     sections: list[tuple[float, str]] = field(default_factory=list)  # the form that the band plays
+    own_markers: frozenset[bytes] = frozenset()  # a checksum of each marker that hcdmg wrote into the file
 
     @property
     def end(self) -> float:

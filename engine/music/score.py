@@ -1,7 +1,8 @@
 """From band rows to the notes, tracks and chord markers that are played or written."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 
@@ -65,12 +66,15 @@ def band_tracks(parts: list[Array], programs: Programs) -> list[Track]:
     return tracks
 
 
-def chord_markers(rows: Array, grid: Grid, signatures: Signatures = ()) -> list[tuple[float, str]]:
-    """`rows` hold a symbol for each beat. They are spelled for `signatures`, else for the key that they imply."""
+def chord_markers(
+    rows: Array, grid: Grid, signatures: Signatures, spelled: Mapping[Symbol, str]
+) -> list[tuple[float, str]]:
+    """`rows` hold a symbol for each beat. It is `spelled` so, else for `signatures`, else for the implied key."""
     symbols = symbols_of(rows)
     beats = np.flatnonzero(symbol_changes(symbols) & (symbols["chord"] >= 0))
     times, sharps = grid.edges[beats], np.array(implied_sharps(symbols["chord"], beats), int)
     for start, signature in signatures:
         sharps[times >= start - EARLIEST] = signature.sharps
-    names = (Symbol(*symbol).name(own) for symbol, own in zip(symbols[beats].tolist(), sharps.tolist(), strict=True))
-    return list(zip(times.tolist(), names, strict=True))
+    chosen = map(Symbol._make, symbols[beats].tolist())
+    names = (spelled.get(symbol) or symbol.name(own) for symbol, own in zip(chosen, sharps.tolist(), strict=True))
+    return [next(run) for _, run in groupby(zip(times.tolist(), names, strict=True), lambda marker: marker[1])]

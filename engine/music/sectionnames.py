@@ -3,6 +3,7 @@
 import re
 
 NAMES = ("intro", "verse", "pre-chorus", "chorus", "bridge", "break", "solo", "outro")
+UNSUNG = {"intro", "break", "solo", "outro"}
 _WORDS = {
     "intro": r"intro(duction|duccion|duzione)?|vorspiel|einleitung|opening",
     "verse": r"verses?|vers[oi]?|strophe|strofa|estrofa|couplet|head|theme",

@@ -13,6 +13,7 @@ class Extension(NamedTuple):
     plain: str  # the nearest quality that the networks know
     added: int  # semitones above the root
     dropped: int | None = None
+    also: int | None = None  # a second added tone
 
 
 # Songs store a place in this table, counted from 1, so new entries go last.
@@ -27,10 +28,32 @@ EXTENSIONS = {
     "m9": Extension("m7", 2),
     "maj9": Extension("maj7", 2),
     "7sus4": Extension("sus4", 10),
+    "5": Extension("", 0, dropped=4),
+    "add11": Extension("", 5),
+    "6add9": Extension("", 9, also=2),
+    "m6add9": Extension("m", 9, also=2),
+    "mmaj7": Extension("m", 11),
+    "7b5": Extension("7", 6, dropped=7),
+    "7#5": Extension("aug", 10),
+    "7b9": Extension("7", 1),
+    "7#9": Extension("7", 3),
+    "7#11": Extension("7", 6),
+    "7b13": Extension("7", 8),
+    "7alt": Extension("aug", 10, also=3),
+    "7sus2": Extension("sus4", 2, dropped=5, also=10),
+    "9sus4": Extension("sus4", 10, also=2),
+    "11": Extension("sus4", 10, also=2),
+    "13": Extension("7", 9),
+    "13sus4": Extension("sus4", 10, also=9),
+    "m11": Extension("m7", 5),
+    "m13": Extension("m7", 9),
+    "maj7#11": Extension("maj7", 6),
+    "maj13": Extension("maj7", 9),
 }
+TACET = 255  # in place of an extension: the pitched parts rest, whatever the chord
 INTERVALS = QUALITIES | {
-    name: tuple(sorted(tone for tone in (*QUALITIES[plain], added) if tone != dropped))
-    for name, (plain, added, dropped) in EXTENSIONS.items()
+    name: tuple(sorted({*QUALITIES[plain], added, also or added} - {dropped}))
+    for name, (plain, added, dropped, also) in EXTENSIONS.items()
 }
 # `slash` is the bass note's interval above the root. Zero in both of the last columns leaves the plain chord.
 SYMBOL = np.dtype([("chord", "i1"), ("extension", "u1"), ("slash", "u1")])
@@ -62,6 +85,8 @@ class Symbol(NamedTuple):
 
     def name(self, sharps: int) -> str:
         """Spelled for a key with that many sharps, or flats if negative."""
+        if self.extension == TACET:
+            return "N.C."
         intervals = INTERVALS[self.quality]
         # Outside the key, major chords stand on lowered degrees (Ab in C), and diminished on raised ones (G#dim).
         flattest = sharps + (-1 if 6 in intervals else -3 if 3 in intervals else -5)
@@ -71,6 +96,9 @@ class Symbol(NamedTuple):
             return _note_name(root) + self.quality
         bass = root + _fifths(self.slash, -3 if 8 in intervals else -6 if 6 in intervals else -5)
         return f"{_note_name(root)}{self.quality}/{_note_name(bass if -8 <= bass <= 12 else _simplest(bass))}"
+
+
+OPEN, SILENT = Symbol(), Symbol(extension=TACET)  # the model chooses; no chord is played
 
 
 def _fifths(pitch_class: int, flattest: int) -> int:
@@ -104,8 +132,9 @@ def symbol_changes(symbols: Array) -> Array:
 
 def extend_chords(band: Array, symbols: Array) -> None:
     """Give the band's chords the extensions and bass notes of the user's `symbols`, and the model's own chords none."""
+    applies = (band["chord"] == symbols["chord"]) | (symbols["extension"] == TACET)
     for column in COLUMNS[1:]:
-        band[column] = symbols[column] * (band["chord"] == symbols["chord"])
+        band[column] = symbols[column] * applies
 
 
 def copy_symbols(target: Array, source: Array, chosen: Array) -> None:

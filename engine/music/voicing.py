@@ -7,15 +7,15 @@ import numpy as np
 
 from hcdmg.engine.music.band import LOWEST_BASS, PARTS, SHORTEST
 from hcdmg.engine.music.grid import Grid
-from hcdmg.engine.music.notes import EARLY, Array, ends, firsts, in_order, without_overlaps
-from hcdmg.engine.music.symbols import EXTENSIONS, INTERVALS, symbol_changes, symbols_of
+from hcdmg.engine.music.notes import EARLY, Array, ends, firsts, in_order, make_notes, without_overlaps
+from hcdmg.engine.music.symbols import EXTENSIONS, INTERVALS, TACET, symbol_changes, symbols_of
 
 NONE = -1
 
 
 def _move(quality: str, interval: int) -> int:
     """The semitones from an interval above the root to the nearest tone of the quality."""
-    _, added, dropped = EXTENSIONS[quality]
+    _, added, dropped, _ = EXTENSIONS[quality]
     if dropped is not None and added < interval <= dropped:
         return added - interval
     return min(((tone - interval + 6) % 12 - 6 for tone in (added, *INTERVALS[quality])), key=abs)
@@ -40,6 +40,10 @@ def voiced(notes: Array, part: int, band: Array, grid: Grid) -> Array:
     symbols["chord"] *= (symbols["extension"] > 0) | (symbols["slash"] > 0)  # plain chords are one long span
     heads = np.flatnonzero(symbol_changes(symbols))
     notes, span = _struck_again(notes, grid.edges[heads[1:]])
+    sounds = symbols["extension"][heads][span] != TACET
+    notes, span = notes[sounds], span[sounds]
+    if not len(notes):
+        return make_notes()
     if is_bass:
         notes, span = _without_silent_spans(notes, span, symbols["slash"][heads] > 0, grid.edges[[*heads, -1]])
     own = symbols[heads][span]

@@ -25,7 +25,7 @@ class WishReader:
         hidden = np.maximum(clauses @ self.hidden[:-1].astype(np.float32) + self.hidden[-1], 0)
         return np.asarray(hidden @ layer[:-1].astype(np.float32) + layer[-1])
 
-    def orders(self, clauses: Array) -> Array:
+    def leanings(self, clauses: Array) -> Array:
         """What a prompt asks on each axis, from -1 to 1: the most that any of its clauses asks."""
         scores = self._scores(clauses, self.to_orders).reshape(len(clauses), -1, 3)
         less, neither, more = np.exp(scores - scores.max(2, keepdims=True)).transpose(2, 0, 1)

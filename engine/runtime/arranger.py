@@ -3,8 +3,9 @@
 import logging
 import time
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,18 +17,22 @@ from hcdmg.engine.files import write_whole
 from hcdmg.engine.music.ending import closes_at_home
 from hcdmg.engine.music.grid import Metre
 from hcdmg.engine.music.midifile import dump_midi, read_midi
-from hcdmg.engine.music.notes import in_order, make_notes
+from hcdmg.engine.music.notes import EARLY, in_order, make_notes
 from hcdmg.engine.music.piece import Piece, Track
+from hcdmg.engine.runtime.analysis import Analysis
 from hcdmg.engine.runtime.devices import DEVICES, cuda_obstacle
 from hcdmg.engine.runtime.fallback import FallbackModel
 from hcdmg.engine.runtime.filling import Filling
 from hcdmg.engine.runtime.folder import DEFAULT_MODEL, Model
-from hcdmg.engine.runtime.request import Request, TrackNames
-from hcdmg.engine.runtime.sound import Sounds
+from hcdmg.engine.runtime.options import Options
+from hcdmg.engine.runtime.request import Request
+from hcdmg.engine.runtime.sound import SoundResolver
+from hcdmg.engine.song.changes import apply_changes
 from hcdmg.engine.song.file import is_song, open_song, owned, save_song
 from hcdmg.engine.song.notes import song_piece
 from hcdmg.engine.song.song import Song
-from hcdmg.engine.song.stretch import Stretch, stale_bars, stretch_from
+from hcdmg.engine.song.stretch import Stretch, stale_bars, stretch_around, stretch_from
+from hcdmg.engine.song.version import Version
 from hcdmg.engine.stamp import stamped
 from hcdmg.presets import CONTROLS, Library, Settings
 
@@ -52,7 +57,7 @@ class Arranger:
         else:
             device = model.device
         self.model, self._report = model, report
-        self.sounds = Sounds(self.model)
+        self.resolver = SoundResolver(self.model)
         if device == "cuda":
             self.model.load("harmony")
         elif device == "auto" and not cuda_obstacle():
@@ -64,7 +69,7 @@ class Arranger:
 
     @property
     def library(self) -> Library:
-        return self.sounds.library
+        return self.resolver.library
 
     def _keep_the_faster(self, cuda: Model) -> None:
         def seconds() -> float:
@@ -93,99 +98,102 @@ class Arranger:
         source: Source = None,
         settings: Settings | None = None,
         *,
-        track: TrackNames = None,
-        chord_track: str | int | None = None,
-        bars: int | None = None,
-        loop: bool = False,
-        tempo: float | None = None,
-        metre: str | None = None,
         song: str | PathLike[str] | None = None,
-        **controls: Any,
+        **options: Any,
     ) -> Piece:
-        """`source` is a MIDI file, a song, rows of (pitch, start, length, velocity), or None with `bars`.
+        """`source` is a MIDI file, a song, rows of (pitch, start, length, velocity), or None with `bars` or `chords`.
 
-        `controls` are fields of `Settings`, such as style, prompt, seed and density. `song` is a file to save it in.
+        `options` are as `Options.of` takes them. `song` is a file to save it in.
         """
-        settings = replace(settings or Settings(), **controls)
-        with ExitStack() as stack:
-            if song:
-                stack.enter_context(owned(Path(song)))
-            if isinstance(source, str | PathLike) and is_song(Path(source)):
-                if track or chord_track or bars:
-                    raise UserError(f"{source} is a song, which has its own melody, chords and bars")
-                arranged = self.reopen(Path(source), loop, tempo, metre)
-                arranged.change(settings.differences(also=controls), None)
-            else:
-                request = self.request(source, track, chord_track, tempo, metre, empty=bool(bars or chord_track))
-                arranged = self.song_of(request, settings, bars, loop, Path(song) if song else None)
+        with owned(Path(song)) if song else nullcontext():
+            arranged, _ = self.song_for(source, Options.of(settings, **options), Path(song) if song else None)
             piece = self.fill(arranged)
             if song:
                 save_song(arranged.history, Path(song), self.library)
         return piece
 
-    def request(
-        self,
-        source: Source,
-        track: TrackNames = None,
-        chord_track: str | int | None = None,
-        tempo: float | None = None,
-        metre: str | None = None,
-        empty: bool = False,
-    ) -> Request:
+    def suggest(self, source: Source, bar: int, settings: Settings | None = None, **options: Any) -> list[str]:
+        """The five best other chords for a bar, counted from 1, of a song or of what `arrange` would make."""
+        return self.suggest_in(self.song_for(source, Options.of(settings, **options))[0], bar)
+
+    def suggest_in(self, song: Song, bar: int) -> list[str]:
+        self._settle(song)
+        return self.filling(stretch_around(song.now, bar - 1)).suggest(bar - 1)
+
+    def song_for(self, source: Source, options: Options, replacing: Path | None = None) -> tuple[Song, Request | None]:
+        """Its band may have yet to be arranged. A song that lies at `replacing` stays in its history."""
+        if isinstance(source, str | PathLike) and is_song(Path(source)):
+            if options.track or options.chord_track or options.keep or options.bars:
+                raise UserError(f"{source} is a song, which has its own tracks and bars")
+            song, request, changes = self._reopen(Path(source), options), None, options.changes
+        else:
+            request = self.request(source, options)
+            song = open_song(replacing, self.library) if replacing and replacing.exists() else Song()
+            song.load(self._version_of(request, options))
+            changes = options.further_changes
+        apply_changes(song, changes, partial(self._settle, song))
+        return song, request
+
+    def request(self, source: Source, options: Options | None = None) -> Request:
+        options = options or Options()
         try:
             piece = source if isinstance(source, Piece) else _as_piece(source)
-            if tempo is not None:
-                piece = replace(piece, tempos=[(0.0, CONTROLS["tempo"].read([tempo])[0])])
-            if metre is not None:
-                piece = replace(piece, metres=[(0.0, Metre.parse(*CONTROLS["metre"].read([metre])))])
-            return Request.of(piece, self.model.picker, track, chord_track, empty)
+            if options.tempo is not None:
+                piece = replace(piece, tempos=[(0.0, options.tempo)])
+            if options.metre is not None:
+                piece = replace(piece, metres=[(0.0, Metre.parse(options.metre))])
+            empty = bool(options.bars or options.chord_track or options.keep or options.bars_of_chords)
+            return Request.of(piece, self.model.picker, options.track, options.chord_track, options.keep, empty)
         except UserError as error:
             raise UserError(f"{source if isinstance(source, str | PathLike) else 'the input'} {error}") from error
 
-    def song_of(
-        self, request: Request, settings: Settings, bars: int | None, loop: bool, replacing: Path | None = None
-    ) -> Song:
-        """With its band yet to be arranged. A song that lies at `replacing` stays in its history."""
-        settings = request.in_its_key(settings)
-        first, last = request.extent(bars, loop)
-        version = request.version(settings, (first, last), ended=not loop and bars != 1)
+    def _version_of(self, request: Request, options: Options) -> Version:
+        settings, loop, bars = request.in_its_key(options.settings), options.loop, options.bars
+        if bars is None and not request.has_notes:
+            return request.version(settings, options.bars_of_chords + (not loop), ended=not loop)
+        count = request.extent(bars, loop)
+        version = request.version(settings, count, ended=not loop and bars != 1)
+        if bars is not None or loop:
+            return version
         # A tune that closes at home on a downbeat is ended with it. Otherwise the band ends in the next bar.
-        if bars is None and not loop:
-            whole = self.filling(stretch_from(version, first))
-            if closes_at_home(whole.melody, whole.keys[0], whole.stretch.grid, whole.user_chords):
-                version = request.version(settings, (first, last - 1), ended=True)
-        song = open_song(replacing, self.library) if replacing and replacing.exists() else Song()
-        song.load(version)
-        return song
+        whole = Analysis(self.model, stretch_from(version, 0))
+        last_bar = version.grid.bar_start(count - 2) + EARLY
+        kept_play_on = any(track.notes["start"].max() > last_bar for track in request.kept.values())
+        if not kept_play_on and closes_at_home(whole.melody, whole.keys[0], whole.stretch.grid, whole.user_chords):
+            return request.version(settings, count - 1, ended=True)
+        return version
 
-    def reopen(self, path: Path, loop: bool, tempo: float | None, metre: str | None) -> Song:
+    def _reopen(self, path: Path, options: Options) -> Song:
         known = len(self.library.faults)
         song = open_song(path, self.library)
         for fault in self.library.faults[known:]:
             self._report(fault)
         if not song.now.bars:
             raise UserError(f"{path} has no melody yet")
-        if tempo is not None:
-            song.set_tempo(*CONTROLS["tempo"].read([tempo]))
-        if metre is not None:
-            song.set_metre(Metre.parse(*CONTROLS["metre"].read([metre])))
-        song.set_loop(loop)
+        if options.tempo is not None:
+            song.set_tempo(options.tempo)
+        if options.metre is not None:
+            song.set_metre(Metre.parse(options.metre))
+        song.set_loop(options.loop)
         return song
 
     def prepare(self, settings: Settings) -> None:
-        if notice := self.sounds.prepare(settings):
+        if notice := self.resolver.prepare(settings):
             self._report(notice)
 
     def filling(self, stretch: Stretch) -> Filling:
-        return Filling(self.model, self.sounds, stretch)
+        return Filling(self.model, self.resolver, stretch)
 
     def fill(self, song: Song) -> Piece:
         """Arrange all that the song marks as stale."""
+        self._settle(song)
+        return song_piece(song, self.library)
+
+    def _settle(self, song: Song) -> None:
         while len(stale := stale_bars(song.now)):
             stretch = stretch_from(song.now, int(stale[0]))
             self.prepare(stretch.settings)
             song.adopt(self.filling(stretch).fill(), song.now)
-        return song_piece(song, self.library)
 
 
 def _as_piece(source: str | PathLike[str] | Sequence[Sequence[float]] | None) -> Piece:

@@ -23,7 +23,7 @@ from hcdmg.engine.music.traits import PRESENT
 from hcdmg.engine.runtime.folder import Model
 from hcdmg.engine.runtime.grooveplan import plan_grooves
 from hcdmg.engine.runtime.repeats import Repeats
-from hcdmg.engine.runtime.sampling import LIVE_FIT, LIVE_HOLD
+from hcdmg.engine.runtime.sampling import KEPT_WEIGHT, LIVE_FIT, LIVE_HOLD
 from hcdmg.engine.runtime.sound import Sound
 from hcdmg.engine.runtime.window import LONGEST_WINDOW, Window
 from hcdmg.presets import Settings
@@ -45,6 +45,8 @@ class Composer:
     grid: Grid
     melody: Array
     outline: Array
+    evidence: Array | None = None  # of the chords, from parts that the user keeps
+    guide: Array | None = None  # the melody that chords are chosen for, if it is not the one that is played
 
     @cached_property
     def _downbeats(self) -> Array:
@@ -55,7 +57,7 @@ class Composer:
 
     @cached_property
     def _sources(self) -> Array:
-        return returns(self.melody, self.grid)
+        return returns(self.melody if self.guide is None else self.guide, self.grid)
 
     @cached_property
     def _groove(self) -> Array:
@@ -74,8 +76,9 @@ class Composer:
         beats = self.melody[rows], self.grid.pulse[rows], self._outline[rows], self._groove[rows]
         key = int(self.outline["key"][rows][-1])
         richness = richness_of(self.model.richness, self.melody[rows], self.grid.pulse[rows], key)
-        sound = self.sound.for_melody(richness)
-        return Window(self.model, self.settings, self.identity, sound, *beats, offset + rows.start)
+        sound = self.sound.for_melody(richness) if self.melody["onset"].any() else self.sound
+        evidence = None if self.evidence is None else self.evidence[rows]
+        return Window(self.model, self.settings, self.identity, sound, *beats, offset + rows.start, evidence)
 
     def windows(self, band: Array, stale: Array, user_chords: Array | None = None) -> Iterator[slice]:
         """Write into `band` whatever `stale`, [beat, part or harmony], marks. The rest is kept and built upon.
@@ -85,6 +88,7 @@ class Composer:
         stale = stale.copy()
         closing = stale[:, HARMONY] & (self.outline["cue"] == ENDING)
         closing &= fits_tonic(self.melody[closing], self.outline["key"][closing])
+        closing &= self.evidence is None or ~self.evidence["fit"][closing].any()
         band["chord"][closing] = self.outline["key"][closing]
         if user_chords is not None:
             taken = stale[:, HARMONY] & (user_chords >= 0)
@@ -93,6 +97,8 @@ class Composer:
         sources = self._sources
         if user_chords is not None:  # a chord that the user gave belongs to its own bar
             sources = np.where(user_chords[sources] >= 0, np.arange(len(band)), sources)
+        if self.evidence is not None:  # their parts may play other chords under the same phrase
+            sources = np.where(self.evidence["fit"].any(1), np.arange(len(band)), sources)
         repeats, last = self._repeats(band, stale), 0
         while (todo := np.flatnonzero(stale[last:].any(1))).size:
             first = 0 if len(band) <= LONGEST_WINDOW else self._downbeat_before(last + int(todo[0]) - CONTEXT)
@@ -115,6 +121,7 @@ class Composer:
         progression[returning] = band["chord"][sources[returning]]
         if (open_beats := stale & ~returning).any():
             inside = np.where(sources < rows.start, np.arange(len(sources)), sources - rows.start)
+            window = window if self.guide is None else replace(window, melody=self.guide[rows])
             progression[:] = window.harmony(progression.astype(int), ~open_beats, inside)
 
     def _repeats(self, band: Array, stale: Array) -> Repeats:
@@ -143,10 +150,16 @@ class Composer:
             repeats.repeat_voicings(rows, todo, remember=True)
         land_on_root(band, ending[:, 1])
 
+    def rate_chords(self, progression: Array, beats: slice) -> Array:
+        """A score for each chord, if it were held through `beats` between the others of `progression`."""
+        return self._window(slice(0, len(progression))).rate_chords(progression.astype(int), beats)
+
     def settle_chord(self, beat: int, previous: int) -> int:
         """The chord for `beat`, from the melody heard before it."""
         scores, foreseen = self._window(slice(self._downbeat_before(beat + 8 - LONGEST_WINDOW), beat + 1)).foresee()
         scores = scores + LIVE_FIT * FITS @ foreseen
+        if self.evidence is not None:  # the user's notes are heard just after their beat, which is then settled again
+            scores += KEPT_WEIGHT * self.evidence["fit"][beat]
         if previous >= 0:
             scores += LIVE_HOLD * self.model.crf.transition[strength(self.grid.pulse[beat]), previous]
         return int(scores.argmax())

@@ -19,12 +19,12 @@ MUDDLED_SWING = 2.0  # a passage that is half on triplets was mostly just played
 SWUNG_FROM = 0.3
 # The scores are sharp enough to single out a few passages, and songs would be alike. So this many best ones tie.
 PRESET_CHOICE, PROMPT_CHOICE = 150, 20
-ORDER_STRENGTH = 10.0  # what a prompt asks for outweighs what is common
+LEANING_STRENGTH = 10.0  # what a prompt asks for outweighs what is common
 WHOLE_BAND = 2.5  # and unless it asks otherwise, all four parts play
 # The songs of a fine-tuning are preferred unless a style rules them out, and then win three draws in four.
 FINE_TUNED_LEAD, FINE_TUNED_ODDS = 15.0, 3.0
 NOT_ALLOWED = 1e3  # further than any row's traits are
-NO_ORDERS = np.zeros(len(AXES))
+NO_LEANINGS = np.zeros(len(AXES))
 # The traits that a groove decides. Density counts most, since a fader moves it.
 IN_GROOVE = np.ones(len(TRAIT), np.float32)
 IN_GROOVE[[index for name in ("present", "loudness", "accent", "register") for index in of_parts(name)]] = 0
@@ -39,17 +39,19 @@ class Style:
     embedding: Array
     scores: Array  # a row each
     choice: int
-    orders: Array
+    leanings: Array
     refused: frozenset[int] = frozenset()  # programs
     understood: bool = True
 
 
-def style_scores(palette: Palette, preset: Preset, embedding: Array, orders: Array | None, free: Preset) -> Array:
+def style_scores(palette: Palette, preset: Preset, embedding: Array, leanings: Array | None, free: Preset) -> Array:
     """The limits of the `free` preset only keep odd passages out, so they do not bind the songs of a fine-tuning."""
     traits, scores = palette.traits, palette.style_scores(embedding)
     scores -= MUDDLED_SWING * (np.abs(traits[:, TRAIT["swing"]] - SWUNG_FROM) < 0.22)
-    if orders is not None:
-        scores = scores + ORDER_STRENGTH * palette.standing @ orders + WHOLE_BAND * (traits[:, PRESENT] > 0.7).sum(1)
+    if leanings is not None:
+        scores = (
+            scores + LEANING_STRENGTH * palette.standing @ leanings + WHOLE_BAND * (traits[:, PRESENT] > 0.7).sum(1)
+        )
     for name, limits in preset.traits.items():
         values = traits[:, TRAIT[name]]
         bound = ~(palette.fine_tuned & (limits == free.traits.get(name)))
@@ -82,8 +84,17 @@ class Draw:
 
     def row(self, seed: tuple[int, ...], unlike: Array | float = 0.0) -> int:
         """A seeded draw from the softmax of the scores. `unlike` counts against a row, in standard deviations."""
+        return int(self._with_chance(seed, unlike).argmax())
+
+    def rows(self, seed: tuple[int, ...], unlike: Array | float, count: int) -> Array:
+        """Up to `count` draws, none twice."""
+        scores = self._with_chance(seed, unlike)
+        best = np.argsort(-scores)[:count]
+        return np.asarray(best[scores[best] >= scores[best[0]] - OUTSIDE_RANGE])
+
+    def _with_chance(self, seed: tuple[int, ...], unlike: Array | float) -> Array:
         waits = np.random.default_rng(seed).standard_exponential(len(self.scores), np.float32)
-        return int((self.scores - OUTSIDE_RANGE * unlike - np.log(waits + 1e-20)).argmax())
+        return np.asarray(self.scores - OUTSIDE_RANGE * unlike - np.log(waits + 1e-20))
 
     def nearest(self, traits: Array, part: int) -> int:
         """The row whose part is most as `traits` describe it."""

@@ -1,6 +1,7 @@
 """Taking the grooves and the sound from a drum loop or a song of the user's."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from hcdmg.engine.errors import UserError
 from hcdmg.engine.music.band import KIT, onsets
 from hcdmg.engine.music.grid import Grid
-from hcdmg.engine.music.groove import measure_grooves
+from hcdmg.engine.music.groove import copy_part, measure_grooves
 from hcdmg.engine.music.grooveset import SECTIONS, groove_set
 from hcdmg.engine.music.keys import chroma_and_bass
 from hcdmg.engine.music.melody import encode_melody
@@ -19,7 +20,7 @@ from hcdmg.engine.music.picker import named_melodies
 from hcdmg.engine.music.piece import Track
 from hcdmg.engine.music.reduction import reduce_to_band
 from hcdmg.engine.music.roles import BASSES, accompaniment
-from hcdmg.engine.music.traits import measure_traits
+from hcdmg.engine.music.traits import OF_PART, PRESENT, measure_traits
 from hcdmg.engine.runtime.folder import Model
 
 BARS = SECTIONS * SECTION_BARS
@@ -36,6 +37,27 @@ class Players:
     grooves: Array
     compound: bool
 
+    @cached_property
+    def _content(self) -> bytes:
+        return self.traits.tobytes() + self.programs.tobytes() + self.grooves.tobytes()
+
+    def __hash__(self) -> int:
+        return hash(self._content)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Players) and self._content == other._content
+
+    def beside(self, others: "Players | None") -> "Players":
+        """With the parts that these lack taken from `others`."""
+        if others is None:
+            return self
+        traits, programs, grooves = self.traits.copy(), self.programs.copy(), self.grooves.copy()
+        for part in np.flatnonzero(self.traits[PRESENT] == 0).tolist():
+            traits[OF_PART[part]] = others.traits[OF_PART[part]]
+            copy_part(grooves.reshape(-1), others.grooves.reshape(-1), part)
+            programs[part - 1 : part] = others.programs[part - 1 : part]
+        return replace(self, traits=traits, programs=programs, grooves=grooves)
+
 
 def players_of(path: Path, model: Model) -> Players:
     try:
@@ -46,12 +68,18 @@ def players_of(path: Path, model: Model) -> Players:
     starts = np.concatenate([np.zeros(0), *(track.notes["start"] for track in tracks)])
     if not len(starts):
         raise UserError(f"{path} has no accompaniment to take a groove from")
-    grid = _fullest_bars(tracks, piece.grid(starts.max() + EARLY))
+    grid = fullest_bars(tracks, piece.grid(starts.max() + EARLY))
     sounding = np.concatenate([tune, *(track.notes for track in tracks if not track.is_drum)])
     progression, _ = model.crf.label(*chroma_and_bass(sounding, grid), grid.pulse)
     band, programs = reduce_to_band(tracks, encode_melody(tune, grid), progression, grid)
-    if not onsets(band).any():
+    if not (players := players_in(band, programs, grid)):
         raise UserError(f"{path} has too few notes to take a groove from")
+    return players
+
+
+def players_in(band: Array, programs: Array, grid: Grid) -> Players | None:
+    if not onsets(band).any():
+        return None
     # A short loop is played round until it fills the set.
     bars = int(grid.bar[-1] - grid.bar[0]) + 1
     rounds, again = np.divmod(np.arange(len(grid) * -(-BARS // bars)), len(grid))
@@ -87,7 +115,7 @@ def _without_melody(tracks: list[Track], model: Model) -> tuple[Array, list[Trac
     return make_notes(), accompaniment(tracks)
 
 
-def _fullest_bars(tracks: list[Track], grid: Grid) -> Grid:
+def fullest_bars(tracks: list[Track], grid: Grid) -> Grid:
     """Sixteen bars, or as many as there are, in which the most tracks play. They begin a whole phrase into the file."""
     playing = np.zeros(int(grid.bar[-1]) + 1)
     for track in tracks:

@@ -4,9 +4,10 @@ import zlib
 
 import numpy as np
 
-from hcdmg.engine.music.band import PARTS
+from hcdmg.engine.music.band import LANE, LANES, PARTS
 from hcdmg.engine.music.form import Identity
-from hcdmg.engine.music.groove import PLAIN, REST, copy_part
+from hcdmg.engine.music.grid import SLOTS
+from hcdmg.engine.music.groove import LONGEST_BAR, PLAIN, REST, ROWS, copy_part
 from hcdmg.engine.music.grooveset import with_swing
 from hcdmg.engine.music.notes import Array
 from hcdmg.engine.music.palette import Palette
@@ -17,6 +18,9 @@ from hcdmg.presets import Preset, Settings
 
 SWING = TRAIT["swing"]
 NOTICEABLE = 0.75  # spreads of a trait
+AUDITIONS = 128
+LOCKED_TO = [LANE["kick"], LANE["snare"], *range(LANES, ROWS)]
+KICK, BASS = 0, 2  # among those
 LIKED = -1  # in place of a row, for a part of the user's file
 
 
@@ -35,7 +39,8 @@ class Lineup:
         self.palette, self.liked, self.compound = palette, liked, bool(pulse["compound"])
         self.has_genre = bool(style.preset.groove)
         self.draw, seed = Draw(palette, style, identity, pulse), (settings.seed, identity.salt)
-        self.row = self.draw.row((*seed, zlib.crc32(style.preset.prompt.encode(errors="replace"))), self._unlike())
+        prompt = zlib.crc32(style.preset.prompt.encode(errors="replace"))
+        self.row = self._choose((*seed, prompt), self._unlike(), _pulse_of(liked.grooves) if liked else None)
         self.traits, self.programs = palette.traits[self.row].copy(), palette.programs[self.row].astype(int)
         self.rows = [self.row] * len(PARTS)
         self._replace_players(style.preset, settings, seed)
@@ -72,6 +77,23 @@ class Lineup:
             own, was_swung = self.palette.grooves(row), self.draw.swung[row]
         return own if was_swung == swung else with_swing(own, swung)
 
+    def _choose(self, seed: tuple[int, ...], unlike: Array | float, pulse: Array | None) -> int:
+        """A draw; or of many draws, the one whose players strike most as `pulse` has it."""
+        if pulse is None or not pulse.any():
+            return self.draw.row(seed, unlike)
+        rows = self.draw.rows(seed, unlike, AUDITIONS).tolist()
+        played = np.array([_pulse_of(self.palette.grooves(row)) for row in rows])
+        shared = np.minimum(played, pulse).sum(2) / np.maximum(played, pulse).sum(2).clip(1e-6)
+        return int(rows[shared[:, pulse.any(1)].sum(1).argmax()])
+
+    def _pulse_to_lock_to(self, part: int) -> Array | None:
+        """A kick and a bass go together, so where the user has one of them, the other is chosen by it."""
+        if self.liked is None or part not in (0, 1) or self.liked.traits[PRESENT[part]] > 0:
+            return None
+        theirs, wanted = _pulse_of(self.liked.grooves), np.zeros((len(LOCKED_TO), 2 * LONGEST_BAR * SLOTS))
+        wanted[BASS if part else KICK] = theirs[KICK if part else BASS]
+        return wanted if wanted.any() else None
+
     def _unlike(self) -> Array | float:
         """The parts that the user's file lacks come from a passage whose other parts are like the file's."""
         if self.liked is None:
@@ -81,15 +103,16 @@ class Lineup:
         return np.asarray(np.sqrt((apart**2).mean(1)))
 
     def _replace_players(self, preset: Preset, settings: Settings, seed: tuple[int, ...]) -> None:
-        """Another passage's player sits in for a part that is rerolled, or that the preset wants and the band lacks."""
+        """Another passage's player sits in for a part that is rerolled, is lacking, or locks to the user's."""
         rows = self.palette.traits
         for part, own in enumerate(settings.parts):
             present = self.traits[PRESENT[part]]
             wanted = max(present, preset.traits.get(f"{PARTS[part]}.present", (0, 1))[0])
-            if wanted > 0 and (own.rerolls or present == 0):
+            pulse = self._pulse_to_lock_to(part)
+            if wanted > 0 and (own.rerolls or present == 0 or pulse is not None):
                 unlike = np.abs(rows[:, SWING] - self.traits[SWING])
                 unlike += 100 * (rows[:, PRESENT[part]] < max(wanted - 0.2, 0.1))
-                self.rows[part] = self.draw.row((*seed, part, own.rerolls), unlike)
+                self.rows[part] = self._choose((*seed, part, own.rerolls), unlike, pulse)
                 self.traits = np.where(OF_PART[part], rows[self.rows[part]], self.traits)
 
     def _keep_to(self, preset: Preset) -> None:
@@ -118,3 +141,9 @@ class Lineup:
                 self.traits, self.rows[part] = np.where(OF_PART[part], liked.traits, self.traits), LIKED
                 if part:
                     self.programs[part - 1] = liked.programs[part - 1]
+
+
+def _pulse_of(grooves: Array) -> Array:
+    """For the kick, the snare and each pitched part, how often it strikes in each slot of two bars."""
+    struck = grooves["accent"].reshape(-1, 2 * LONGEST_BAR, *grooves["accent"].shape[2:])[:, :, LOCKED_TO] > 0
+    return np.asarray(struck.mean(0).transpose(1, 0, 2).reshape(len(LOCKED_TO), -1))

@@ -1,4 +1,4 @@
-"""Reading a style in words: its genre, its instruments and its orders."""
+"""Reading a style in words: its genre, its instruments and its leanings."""
 
 import re
 from dataclasses import replace
@@ -14,7 +14,7 @@ from hcdmg.engine.runtime.encoder import text_encoder
 from hcdmg.presets import Library, Preset
 
 CLAUSE_BREAK, MOST_CLAUSES = re.compile(r"[,;.] |[,;]| and | but | with "), 8
-FIRM_ORDER = 2 / 3
+FIRM_LEANING = 2 / 3
 DRUMS, CHORD_COLOUR = AXES.index(("drumless", "drums")), AXES.index(("plain", "rich"))
 ANY_PROMPT = {
     "bass.present": (0.8, 1.0),
@@ -26,7 +26,7 @@ ANY_PROMPT = {
 
 class Reading(NamedTuple):
     preset: Preset  # with the genre's and the words' limits
-    orders: Array  # on each of the AXES
+    leanings: Array  # on each of the AXES
     refused: set[int]  # programs
     understood: bool
 
@@ -34,14 +34,14 @@ class Reading(NamedTuple):
 def read_prompt(preset: Preset, reader: WishReader, library: Library) -> Reading:
     parts = [part for part in CLAUSE_BREAK.split(preset.prompt) if part.strip()][:MOST_CLAUSES]
     clauses = np.array([text_encoder()(clause) for clause in (parts if len(parts) > 1 else [preset.prompt])])
-    orders, guessed = reader.orders(clauses), reader.genre(clauses)
+    leanings, guessed = reader.leanings(clauses), reader.genre(clauses)
     named, unwanted = named_genre(preset.prompt)
     genre = named or ("" if guessed in unwanted else guessed)
     instruments, refused = named_instruments(preset.prompt)
-    understood = bool(genre or instruments or refused or np.abs(orders).max() > FIRM_ORDER or reader.knows(clauses))
+    understood = bool(genre or instruments or refused or np.abs(leanings).max() > FIRM_LEANING or reader.knows(clauses))
     base = library.built_in[genre] if genre else Preset("", traits=ANY_PROMPT)
     traits = {**base.traits, **{f"{part}.present": (0.8, 1.0) for part in instruments}}
-    if genre and orders[DRUMS] < -FIRM_ORDER:  # no passage with a genre's rhythm lacks its drums
+    if genre and leanings[DRUMS] < -FIRM_LEANING:  # no passage with a genre's rhythm lacks its drums
         traits["drums.present"] = (0.0, 0.0)
     instruments = {**base.instruments, **instruments, **preset.instruments}
-    return Reading(replace(preset, groove=genre, traits=traits, instruments=instruments), orders, refused, understood)
+    return Reading(replace(preset, groove=genre, traits=traits, instruments=instruments), leanings, refused, understood)

@@ -10,9 +10,11 @@ HARMONY_STEPS, DETAIL_STEPS = 3, 4
 RHYTHM_STEPS = 2  # enough for a stage that is told its groove
 HARMONY_STOPS_AT = 0.45  # the scores are still soft there, and the CRF settles the rest
 HARMONY_NOISE = 1.25  # at full adventure
+UNGUIDED_NOISE = 2.0  # times as much where no melody is heard: the likeliest progression then is one chord
 MOTION = 0.85  # of bar lines get a new root. Left open, with less than full noise, chords last longer than people's.
 # In the CRF: the stage's scores, and the melody's notes, which the stage alone lets clash more than people do.
 STAGE_WEIGHT, MELODY_WEIGHT = 2.5, 0.2
+KEPT_WEIGHT = 2.0  # of the notes of parts that the user keeps
 MOST_FOR_SEVENTHS = 6.0  # the score that a style's sevenths may be given; beyond it they do not suit the tune
 # Live, the beat's notes are unheard. So a chord is also judged by its fit to the foreseen ones, and by the one before.
 LIVE_FIT, LIVE_HOLD = 12.0, 0.7

@@ -15,13 +15,13 @@ from hcdmg.engine.music.score import TRIPLETS_FROM, Touch
 from hcdmg.engine.music.tonality import BLUES_FROM, IDIOM
 from hcdmg.engine.music.traits import OF_PART, PRESENT, TRAIT, of_parts
 from hcdmg.engine.runtime import sampling
-from hcdmg.engine.runtime.draw import NO_ORDERS, PRESET_CHOICE, PROMPT_CHOICE, Style, style_scores
+from hcdmg.engine.runtime.draw import NO_LEANINGS, PRESET_CHOICE, PROMPT_CHOICE, Style, style_scores
 from hcdmg.engine.runtime.encoder import text_encoder
 from hcdmg.engine.runtime.folder import Model
 from hcdmg.engine.runtime.ladder import KIT_RATES, RAREST_DRUM, Ladder
 from hcdmg.engine.runtime.like import Players, players_of
 from hcdmg.engine.runtime.lineup import LIKED, SWING, Lineup
-from hcdmg.engine.runtime.prompt import CHORD_COLOUR, FIRM_ORDER, read_prompt
+from hcdmg.engine.runtime.prompt import CHORD_COLOUR, FIRM_LEANING, read_prompt
 from hcdmg.presets import Library, Preset, Settings
 
 IN_FILLS = np.isin(list(LANE), ("kick", "snare", "low_tom", "high_tom", "crash"))
@@ -64,7 +64,7 @@ class Sound:
         return unused
 
 
-class Sounds:
+class SoundResolver:
     def __init__(self, model: Model, preset_folder: Path | None = None) -> None:
         self.model, self.palette = model, model.palette
         self.library = Library(TRAIT, preset_folder)
@@ -78,9 +78,10 @@ class Sounds:
         unknown = [preset.prompt for preset, _ in self.library.mix(settings) if not self._style(preset).understood]
         return "".join(f"{text!r} names no genre, instrument or way of playing that is known" for text in unknown[:1])
 
-    def resolve(self, settings: Settings, identity: Identity, pulse: Array) -> Sound:
+    def resolve(self, settings: Settings, identity: Identity, pulse: Array, kept: Players | None = None) -> Sound:
         """`pulse` is any one beat of the song."""
-        return self._sound(settings, identity, (0, int(pulse["size"]), bool(pulse["compound"])), self._liked(settings))
+        liked = kept.beside(self._liked(settings)) if kept else self._liked(settings)
+        return self._sound(settings, identity, (0, int(pulse["size"]), bool(pulse["compound"])), liked)
 
     def _liked(self, settings: Settings) -> Players | None:
         if not settings.like:
@@ -126,10 +127,10 @@ class Sounds:
         embedding, free = self._embedding(preset.prompt), self.library.built_in["free"]
         if preset.traits or preset.groove:
             scores = style_scores(self.palette, preset, embedding, None, free)
-            return Style(preset, embedding, scores, PRESET_CHOICE, NO_ORDERS)
-        preset, orders, refused, understood = read_prompt(preset, self.model.wishes, self.library)
-        scores = style_scores(self.palette, preset, embedding, orders, free)
-        return Style(preset, embedding, scores, PROMPT_CHOICE, orders, frozenset(refused), understood)
+            return Style(preset, embedding, scores, PRESET_CHOICE, NO_LEANINGS)
+        preset, leanings, refused, understood = read_prompt(preset, self.model.wishes, self.library)
+        scores = style_scores(self.palette, preset, embedding, leanings, free)
+        return Style(preset, embedding, scores, PROMPT_CHOICE, leanings, frozenset(refused), understood)
 
     def _embedding(self, prompt: str) -> Array:
         known = self.model.prompts.get(prompt)
@@ -161,4 +162,4 @@ class Sounds:
 
 def _asks_for_chords(style: Style) -> bool:
     least_sevenths, _ = style.preset.traits.get("sevenths", (0, 1))
-    return bool(style.preset.groove or least_sevenths > 0 or abs(style.orders[CHORD_COLOUR]) > FIRM_ORDER / 2)
+    return bool(style.preset.groove or least_sevenths > 0 or abs(style.leanings[CHORD_COLOUR]) > FIRM_LEANING / 2)

@@ -35,6 +35,7 @@ class Window:
     outline: Array
     groove: Array
     first: int  # beats from the song's first bar; it places the noise
+    evidence: Array | None = None
 
     @cached_property
     def _inputs(self) -> Windows:
@@ -53,23 +54,40 @@ class Window:
     def _chord_scores(self, progression: Array, given: Array, start: Array, live: bool) -> tuple[Array, Array]:
         """Log probabilities of each chord, and of the melody's pitch class, with pitch counted from C again."""
         scale, steps = self._inputs.scale[0], self.settings.steps or sampling.HARMONY_STEPS
-        no_bass = np.zeros((1, len(scale)), int)
-        inputs = self._inputs.harmony(self.sound.idiom[None], no_bass, given[None], live)
+        bass = np.zeros(len(scale), int) if self.evidence is None or live else self.evidence["bass"]
+        inputs = self._inputs.harmony(self.sound.idiom[None], bass[None], given[None], live)
         inputs |= time_steps(1, 1.0) if live else time_steps(steps, sampling.HARMONY_STOPS_AT)
         known = chords.CODES[chords.transposed(progression, -scale)]
         result = self._sample("harmony", inputs, start, np.repeat(given[:, None], known.shape[1], 1), known)
         scores = np.take_along_axis(result, chords.transposed(np.arange(chords.CHORDS), -scale[:, None]), 1)
         return _log_softmax(scores), _log_softmax(np.roll(result[:, chords.CHORDS :], scale[-1], 1))
 
+    def _fit(self, progression: Array, given: Array, start: Array) -> Array:
+        """[beat, chord]: what the stage, the melody and the user's parts make of each."""
+        scores, _ = self._chord_scores(progression, given, start, live=False)
+        if self.model.uses_crf:
+            fit = melody_chroma(self.melody) @ self.model.crf.pitch_class[:12]
+            scores = sampling.STAGE_WEIGHT * scores + sampling.MELODY_WEIGHT * fit
+        if self.evidence is not None:
+            scores = scores + sampling.KEPT_WEIGHT * self.evidence["fit"]
+        return _with_sevenths(scores, ~given, self.sound.idiom[IDIOM.index("sevenths")])
+
+    def rate_chords(self, progression: Array, beats: slice) -> Array:
+        crf, given = self.model.crf, progression >= 0
+        given[beats] = False
+        scores = self._fit(progression, given, np.zeros((len(given), chords.CODES.shape[1]), np.float32))
+        total: Array = (scores + crf.key_match[self.outline["key"]])[beats].sum(0)
+        if beats.start and given[beats.start - 1]:
+            total += crf.transition[0, progression[beats.start - 1]]
+        if beats.stop < len(given) and given[beats.stop]:
+            total += crf.transition[0, :, progression[beats.stop]]
+        return total
+
     def harmony(self, progression: Array, given: Array, sources: Array) -> Array:
         """The progression with a chord wherever none is `given`. Beats with the same source get the same scores."""
         start = self._noise(0, None, chords.CODES.shape[1]) * np.float32(sampling.HARMONY_NOISE * self.sound.adventure)
-        scores, _ = self._chord_scores(progression, given, start, live=False)
-        crf = self.model.crf
-        if self.model.uses_crf:
-            fit = melody_chroma(self.melody) @ crf.pitch_class[:12]
-            scores = sampling.STAGE_WEIGHT * scores + sampling.MELODY_WEIGHT * fit
-        scores = _with_sevenths(scores, ~given, self.sound.idiom[IDIOM.index("sevenths")])
+        start *= np.where(self.melody["heard"], 1, sampling.UNGUIDED_NOISE)[:, None]
+        scores, crf = self._fit(progression, given, start), self.model.crf
         scores[given] = np.where(np.arange(chords.CHORDS) == progression[given, None], 0, -1e3)
         scores = np.where(given[:, None], scores, scores[sources])
         chosen = crf.progression(scores, self.outline["key"], self.pulse) if self.model.uses_crf else scores.argmax(1)

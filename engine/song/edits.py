@@ -7,26 +7,29 @@ from itertools import groupby
 import numpy as np
 
 from hcdmg.engine.music.band import HARMONY, PARTS, copy_parts, silence
-from hcdmg.engine.music.form import Identity, starts_with_pickup
+from hcdmg.engine.music.chart import Chart
+from hcdmg.engine.music.form import Identity
 from hcdmg.engine.music.grid import Metre
+from hcdmg.engine.music.markers import Markers
 from hcdmg.engine.music.melody import encode_melody
-from hcdmg.engine.music.notes import EARLY, Array, runs
-from hcdmg.engine.music.symbols import copy_symbols, symbols_of
+from hcdmg.engine.music.notes import EARLY, make_notes, runs
+from hcdmg.engine.music.symbols import OPEN, copy_symbols
 from hcdmg.engine.song.stretch import Plan, harmonised
 from hcdmg.engine.song.version import WHOLE_SONG, Bars, Version, unheard
 from hcdmg.presets import CONTROLS, ControlError, Settings
 
 MOST_SPANS = 64
+SHORTEST_BACKING = 4  # bars
 EVERYTHING = tuple(range(HARMONY + 1))
-ALL_BUT_DRUMS = EVERYTHING[1:]
+DRUMS, ALL_BUT_DRUMS = EVERYTHING[0], EVERYTHING[1:]
 
 
-def outdated(version: Version, bars: Bars, columns: Sequence[int] = EVERYTHING) -> Version:
+def outdated(version: Version, bars: Bars, columns: Sequence[int] = EVERYTHING, despite_locks: bool = False) -> Version:
     """Have these parts arranged again, unless they are locked. Locked pitches also keep their chords."""
     beats, wanted = version.beats.copy(), np.isin(EVERYTHING, columns)
     heard = version.any_in_bar(beats["heard"])
     for first, last, settings in version.spans(bars[0], min(bars[1], version.bars)):
-        rows, locks = version.grid.rows(first, last), [part.lock for part in settings.parts]
+        rows, locks = version.grid.rows(first, last), [part.lock and not despite_locks for part in settings.parts]
         unlocked, empty = ~np.array([*locks, any(locks[1:])]), version.band["chord"][rows, None] < 0
         beats["stale"][rows] |= heard[version.grid.bar[rows], None] & ((wanted & unlocked) | empty)
     return replace(version, beats=beats)
@@ -48,17 +51,23 @@ def with_beats_heard(version: Version, rows: slice) -> Version:
 
 
 def identified(version: Version, tempo: float) -> Version:
-    grid = version.grid.bars(version.first_bar, version.bars)
-    melody = encode_melody(harmonised(version.melody), grid)
-    identity = Identity.of(melody, grid, tempo)
-    if version.ending is not None and starts_with_pickup(melody, grid):
-        identity = replace(identity, first_bar=identity.first_bar + 1)
-    return replace(version, identity=identity)
+    """Empty bars before the melody only move its band."""
+    tune = harmonised(version.melody)
+    first = max(version.grid.bar_at(tune["start"][0] + EARLY) if len(tune) else 0, version.first_bar)
+    grid = version.grid.bars(min(first, version.bars - 1), version.bars)
+    return replace(version, identity=Identity.of(encode_melody(tune, grid), grid, tempo))
 
 
 def with_ending(version: Version, bar: int) -> Version:
     version = with_beats_heard(replace(version, ending=bar), version.grid.rows(bar, bar + 1))
-    return outdated(version, (bar, bar + 1))
+    return outdated(_with_form_up_to(version, version.bars), (bar, bar + 1))
+
+
+def _with_form_up_to(version: Version, end: int) -> Version:
+    """The last section gains or loses the bar of an ending."""
+    sections = [section for section in version.sections if section.first_bar < end]
+    last = [replace(section, bars=end - section.first_bar) for section in sections[-1:]]
+    return replace(version, sections=(*sections[:-1], *last))
 
 
 def without_ending(version: Version) -> Version:
@@ -67,7 +76,7 @@ def without_ending(version: Version) -> Version:
         return version
     version, kept = replace(version, ending=None), version.grid.first_beat(bar)
     if bar + 1 == version.bars > 1 and not (version.melody["start"] >= version.grid.bar_start(bar) - EARLY).any():
-        return replace(version, beats=version.beats[:kept], band=version.band[:kept])
+        return _with_form_up_to(replace(version, beats=version.beats[:kept], band=version.band[:kept]), bar)
     return outdated(version, (bar, bar + 1))
 
 
@@ -81,10 +90,16 @@ def in_metre(version: Version, metre: Metre) -> Version:
         new = with_beats_heard(new, slice(new.grid.beat_at(start), new.grid.beat_at(end - EARLY) + 1))
     if not old.identity:
         return new
-    beats, before = new.beats.copy(), old.grid.edges.searchsorted(new.grid.edges[: len(new.beats)] + EARLY) - 1
-    copy_symbols(beats, symbols_of(old.rows(before)[0]), beats["heard"])
-    new = replace(new, beats=beats)
+    named = tuple((new.grid.bar_at(old.grid.bar_start(bar) + EARLY), name) for bar, name in old.named)
+    new = replace(new, chart=_chart_on(new, old), named=named)
     return identified(with_ending(new, new.bars) if ended else new, old.identity.tempo)
+
+
+def _chart_on(new: Version, old: Version) -> Chart:
+    """A progression goes by bars, whatever their length. The other chords keep their times."""
+    grid, old_grid = new.grid.bars(0, new.bars), old.grid.bars(0, old.bars + 1)
+    beats = (old_grid.edges.searchsorted(grid.edges[:-1] + EARLY) - 1).clip(max=len(old_grid) - 1)
+    return replace(old.chart, bars=Chart.of(Chart(bars=old.chart.bars).symbols(old_grid)[beats], grid).bars)
 
 
 def with_settings(version: Version, name: str, change: Callable[[Settings], Settings], bars: Bars) -> Version:
@@ -118,17 +133,46 @@ def with_plan(version: Version, plan: Plan, current: bool) -> Version:
     copy_parts(band[rows], plan.band[:count], done[:, :HARMONY])
     copy_symbols(band[rows], plan.band[:count], done[:, HARMONY])
     np.copyto(beats["programs"][rows], np.array(plan.programs, np.uint8), where=done[:, 1:HARMONY])
-    if current:
-        beats["stale"][rows] &= ~done
-    return replace(version, beats=beats, band=band)
+    if not current:
+        return replace(version, beats=beats, band=band)
+    beats["stale"][rows] &= ~done
+    return replace(version, beats=beats, band=band, sections=version.sections or plan.sections)
 
 
-def with_chords(version: Version, rows: slice, symbols: Array) -> Version:
-    """The user's chords for these beats, which have been heard. Where a symbol has no chord, the model chooses."""
-    beats = version.beats.copy()
-    changed = symbols_of(beats[rows]) != symbols
-    copy_symbols(beats[rows], symbols, changed)
-    version = replace(version, beats=beats) if changed.any() else version
-    for bars in runs(np.unique(version.grid.bar[rows][changed])):
+def with_chart(version: Version, chart: Chart) -> Version:
+    """The bars beside a changed one get new chords too, so that they lead to it and from it."""
+    if chart == version.chart:
+        return version
+    changed = [bar for bar in range(version.bars) if chart.at(bar) != version.chart.at(bar)]
+    beside = [near for bar in changed for near in (bar - 1, bar + 1) if near >= 0 and OPEN in chart.at(near)]
+    version = replace(version, chart=chart)
+    for bars in runs(np.union1d(changed, beside)):
         version = outdated(version, bars, ALL_BUT_DRUMS)
+    for bars in runs(np.array(changed)):  # a lock holds the model's chords, but not against the user's
+        version = outdated(version, bars, ALL_BUT_DRUMS, despite_locks=True)
     return version
+
+
+def as_backing(version: Version, bars: int, tempo: float) -> Version:
+    """A song without a melody is as long as its progression, in whole rounds of at least four bars."""
+    rows = version.grid.rows(0, bars * -(-SHORTEST_BACKING // bars))
+    sheet = replace(version.sheet, tempos=version.sheet.tempos or [(0.0, tempo)])
+    cut = replace(version, sheet=sheet, beats=version.beats[rows], band=version.band[rows], sections=())
+    return identified(with_beats_heard(cut, rows), tempo)
+
+
+def without_kept(version: Version, part: str) -> Version:
+    if not len(version.played[part]):
+        return version
+    sheet = replace(version.sheet, tracks=[track for track in version.sheet.tracks if track.name != part.title()])
+    version = replace(version, sheet=sheet, played={**version.played, part: make_notes()})
+    return outdated(version, WHOLE_SONG, [PARTS.index(part)], despite_locks=True)
+
+
+def with_form(version: Version, named: tuple[tuple[int, str], ...]) -> Version:
+    """The chords stay. Our markers take the place of those that the file had."""
+    if named == version.named:
+        return version
+    theirs = set(Markers.of(version.sheet).sections)
+    sheet = replace(version.sheet, texts=[meta for meta in version.sheet.texts if meta not in theirs])
+    return outdated(replace(version, sheet=sheet, named=named, sections=()), WHOLE_SONG, range(HARMONY))

@@ -10,26 +10,29 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import safetensors.numpy
 
-from hcdmg.engine.music.band import BAND
+from hcdmg.engine.music.band import BAND, PARTS
+from hcdmg.engine.music.chart import Bar, Chart
 from hcdmg.engine.music.chords import CHORDS
 from hcdmg.engine.music.events import MESSAGE, Meta
 from hcdmg.engine.music.form import Identity
 from hcdmg.engine.music.grid import Metre
 from hcdmg.engine.music.notes import NOTE, Array
 from hcdmg.engine.music.piece import KeySignature, Piece, Track
-from hcdmg.engine.music.symbols import EXTENSIONS
+from hcdmg.engine.music.sections import Section
+from hcdmg.engine.music.spelling import spellings
+from hcdmg.engine.music.symbols import EXTENSIONS, TACET, Symbol
 from hcdmg.engine.song.version import BEAT, LANES, Version
 from hcdmg.presets import Settings
 
-LARGEST = {"chord": CHORDS - 1, "extension": len(EXTENSIONS), "slash": 11, "pitch": 127}
+LARGEST = {"chord": CHORDS - 1, "slash": 11, "pitch": 127}
 LARGEST_VERSION = 2**27  # bytes, unpacked
 _ENCODED: WeakKeyDictionary[Version, bytes] = WeakKeyDictionary()  # each save would pack the whole history again
 
 
 def encoded(version: Version) -> bytes:
     if version not in _ENCODED:
-        expression = version.sheet.tracks[0].expression
-        tables = {**version.played, "beats": version.beats, "band": version.band, "expression": expression}
+        tables = {**version.played, "beats": version.beats, "band": version.band}
+        tables |= {f"{track.name} expression": track.expression for track in version.sheet.tracks}
         arrays = {
             f"{name}.{column}": np.ascontiguousarray(table[column])
             for name, table in tables.items()
@@ -54,12 +57,16 @@ def _facts(version: Version) -> dict[str, Any]:
         "tempos": sheet.tempos,
         "key_signatures": sheet.key_signatures,
         "resolution": sheet.resolution,
-        "program": sheet.tracks[0].program,
+        "programs": {track.name: track.program for track in sheet.tracks},
         "lyrics": [(time, kind, data.hex()) for time, kind, data in sheet.lyrics],
         "texts": [(time, kind, data.hex()) for time, kind, data in sheet.texts],
         "settings": [(first, asdict(settings)) for first, settings in version.settings],
         "ending": version.ending,
         "identity": version.identity and asdict(version.identity),
+        "chart": (version.chart.progression, version.chart.origin, list(version.chart.bars.items())),
+        "spelled": list(version.chart.spelled.values()),
+        "named": version.named,
+        "sections": [asdict(section) for section in version.sections],
         "tune": version.tune,
     }
 
@@ -69,9 +76,13 @@ def version_of(arrays: Mapping[str, Array], facts: Mapping[str, Any]) -> Version
     lyrics, texts = (
         [Meta(time, kind, bytes.fromhex(data)) for time, kind, data in facts[name]] for name in ("lyrics", "texts")
     )
-    melody_track = Track("Melody", np.zeros(0, NOTE), facts["program"], False, _table(arrays, "expression", MESSAGE))
+    tracks = [
+        Track(name, np.zeros(0, NOTE), program, name == PARTS[0].title(), _table(arrays, f"{name} expression", MESSAGE))
+        for name, program in facts["programs"].items()
+    ]
+    progression, origin, bars = facts["chart"]
     sheet = Piece(
-        [melody_track],
+        tracks,
         [(float(start), Metre.parse(text)) for start, text in facts["metres"]],
         [(float(start), float(tempo)) for start, tempo in facts["tempos"]],
         resolution=int(facts["resolution"]),
@@ -87,10 +98,22 @@ def version_of(arrays: Mapping[str, Array], facts: Mapping[str, Any]) -> Version
         _table(arrays, "band", BAND),
         facts["ending"],
         facts["identity"] and Identity(**facts["identity"]),
+        Chart(
+            tuple(map(_bar, progression)),
+            origin,
+            {number: _bar(own) for number, own in bars},
+            spellings(facts["spelled"]),
+        ),
+        tuple((int(bar), str(name)) for bar, name in facts["named"]),
+        tuple(Section(**section) for section in facts["sections"]),
         str(facts["tune"]),
     )
     _check(version)
     return version
+
+
+def _bar(symbols: list[list[int]]) -> Bar:
+    return tuple(map(Symbol._make, symbols))
 
 
 def _table(arrays: Mapping[str, Array], name: str, dtype: np.dtype[Any]) -> Array:
@@ -106,5 +129,6 @@ def _check(version: Version) -> None:
         raise ValueError("its metre is impossible")
     whole = len(version.band) == len(version.beats) == version.grid.first_beat(version.bars)
     in_range = all(version.band[column].max(initial=0) <= most for column, most in LARGEST.items())
+    in_range &= bool(np.isin(version.band["extension"], [*range(len(EXTENSIONS) + 1), TACET]).all())
     if not (whole and in_range and version.settings[0][0] == 0):
         raise ValueError("its tables disagree")

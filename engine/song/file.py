@@ -14,9 +14,8 @@ import numpy as np
 from safetensors import SafetensorError
 
 from hcdmg.engine.errors import UserError
-from hcdmg.engine.music.chords import NO_CHORD
 from hcdmg.engine.music.events import MESSAGE
-from hcdmg.engine.music.notes import Array
+from hcdmg.engine.music.notes import NOTE, Array
 from hcdmg.engine.music.piece import DEFAULT_TEMPO
 from hcdmg.engine.song.edits import identified
 from hcdmg.engine.song.encoding import decoded, encoded, version_of
@@ -24,7 +23,7 @@ from hcdmg.engine.song.history import History
 from hcdmg.engine.song.song import Song
 from hcdmg.engine.song.version import PLAYED_CHORDS, Version
 from hcdmg.engine.tensorfile import read_tensors, write_tensors
-from hcdmg.presets import Library, Preset
+from hcdmg.presets import PARTS, Library, Preset
 
 SUFFIX = ".hcdmg"
 FORMAT = 3
@@ -98,9 +97,9 @@ def _checksum(arrays: Mapping[str, Array], header: Mapping[str, Any]) -> str:
 def _without_history(arrays: Mapping[str, Array], header: Mapping[str, Any]) -> Version:
     """Formats 1 and 2 hold one version, in one metre. Format 1 has only plain chords."""
     blank = np.zeros_like(arrays["band.chord"])
-    tables = {f"{table}.{column}": blank for table in ("band", "beats") for column in ("extension", "slash")}
-    tables |= {f"expression.{column}": np.zeros(0) for column in MESSAGE.names or ()}
-    tables["beats.chord"] = blank + NO_CHORD
+    tables = {f"band.{column}": blank for column in ("extension", "slash")}
+    tables |= {f"Melody expression.{column}": np.zeros(0) for column in MESSAGE.names or ()}
+    tables |= {f"{part}.{column}": np.zeros(0) for part in PARTS for column in NOTE.names or ()}
     for name, array in arrays.items():
         tables[name.replace("state.", "beats.").replace("chords.", f"{PLAYED_CHORDS}.")] = array
     facts = {
@@ -110,6 +109,7 @@ def _without_history(arrays: Mapping[str, Array], header: Mapping[str, Any]) -> 
         "identity": header["identity"],
         "tune": uuid.uuid4().hex if len(blank) else "",
     }
-    absent = {"key_signatures": [], "lyrics": [], "texts": [], "resolution": 480, "program": 0, "ending": None}
-    version = version_of(tables, facts | absent)
+    facts |= {name: [] for name in ("key_signatures", "lyrics", "texts", "named", "spelled", "sections")}
+    facts |= {"resolution": 480, "programs": {"Melody": 0}, "ending": None, "chart": ([], 0, [])}
+    version = version_of(tables, facts)
     return version if version.identity or not version.bars else identified(version, header["tempo"] or DEFAULT_TEMPO)

@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from hcdmg.engine.music.notes import EARLY, Array, ends, in_order, runs, starting_in
-from hcdmg.engine.song.edits import ALL_BUT_DRUMS, outdated, with_beats_heard, without_ending
+from hcdmg.engine.song.edits import ALL_BUT_DRUMS, EVERYTHING, outdated, with_beats_heard, without_ending
 from hcdmg.engine.song.version import Version
+from hcdmg.presets import PARTS
 
 MOST_NOTES = 200_000
 SAME_START, SAME_END = 0.1, 0.3  # quarter notes; a note that moves less has not been edited
@@ -48,7 +49,7 @@ def with_notes(
         kept = in_order(np.concatenate([stored[~inside], old[~gone], new[added]]))
         version = replace(version, played={**version.played, lane: kept})
     for bars in runs(edited_bars):
-        version = outdated(version, bars, ALL_BUT_DRUMS)
+        version = outdated(version, bars, EVERYTHING if lane in PARTS else ALL_BUT_DRUMS)
     return version, np.union1d(new_bars, edited_bars)
 
 

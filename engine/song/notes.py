@@ -15,13 +15,22 @@ from hcdmg.engine.music.score import EARLIEST, Programs, Touch, band_notes, band
 from hcdmg.engine.music.signatures import believed, signature_of
 from hcdmg.engine.song.song import Song
 from hcdmg.engine.song.stretch import harmonised
-from hcdmg.engine.song.version import Version
+from hcdmg.engine.song.version import MELODY, Version
 from hcdmg.presets import Library, Settings
+
+PLAYED_LIVE = dict(zip(PARTS[1:], Touch().programs, strict=True))  # nothing says what the user's instrument is
 
 
 def touch_of(settings: Settings, library: Library) -> Touch:
     faders = library.faders(settings)
     return Touch(humanize=faders.humanize, swing=faders.swing)
+
+
+def with_kept(parts: list[Array], version: Version) -> list[Array]:
+    """The user's own notes, exactly, in place of the rows that the networks read them as."""
+    return [
+        version.played[name] if len(version.played[name]) else notes for name, notes in zip(PARTS, parts, strict=True)
+    ]
 
 
 def song_piece(song: Song, library: Library) -> Piece:
@@ -30,10 +39,10 @@ def song_piece(song: Song, library: Library) -> Piece:
     bars = version.first_bar, max(version.bars, 1)
     rows, grid = version.grid.rows(*bars), version.grid.bars(*bars)
     beats, band = version.rows(np.arange(rows.start, rows.stop))
-    played_with = cache(lambda touch: band_notes(band, grid, touch))
+    played_with = cache(lambda touch: with_kept(band_notes(band, grid, touch), version))
     parts: list[list[Array]] = [[make_notes()] for _ in PARTS]
     for first, last, settings in version.spans(*bars):
-        start, end = grid.bar_start(first) - EARLIEST, grid.bar_start(last) - EARLIEST
+        start, end = grid.bar_start(first) - EARLIEST, grid.bar_start(last) - EARLIEST if last < bars[1] else np.inf
         inside = [starting_in(notes, start, end) for notes in played_with(touch_of(settings, library))]
         for own, notes in zip(parts, mixed(inside, song.settings_at(first).levels), strict=True):
             own.append(notes)
@@ -42,21 +51,26 @@ def song_piece(song: Song, library: Library) -> Piece:
 
 def with_band(version: Version, parts: list[Array], programs: Programs, symbols: Array, grid: Grid) -> Piece:
     """The song's melody and sheet, with these notes for its band. `symbols` has a chord for each beat of `grid`."""
-    signatures = _signatures(version)
+    signatures, tracks = _signatures(version), band_tracks(parts, programs)
+    for part, name in enumerate(PARTS):
+        if len(version.played[name]):
+            tracks[part] = _own_track(version, name, parts[part])
     return replace(
         version.sheet,
-        tracks=[_melody_track(version), *band_tracks(parts, programs)],
+        tracks=[_own_track(version, MELODY, version.melody.copy()), *tracks],
         tempos=version.sheet.tempos or [(0.0, DEFAULT_TEMPO)],
-        markers=chord_markers(symbols, grid, signatures),
+        markers=chord_markers(symbols, grid, signatures, version.chart.spelled),
         key_signatures=signatures,
+        sections=[(version.grid.bar_start(section.first_bar), section.name) for section in version.sections],
     )
 
 
-def _melody_track(version: Version) -> Track:
+def _own_track(version: Version, lane: str, notes: Array) -> Track:
     """Where the track has no pedal messages, the notes last as long as the pedal held them."""
-    track, notes = version.sheet.tracks[0], version.melody.copy()
+    played_live = Track(lane.title(), notes, PLAYED_LIVE.get(lane, 0), lane == PARTS[0])
+    track = next((track for track in version.sheet.tracks if track.name == played_live.name), played_live)
     has_pedal = ((track.expression["kind"] == CONTROL) & (track.expression["number"] == SUSTAIN)).any()
-    return replace(track, notes=notes if has_pedal else without_overlaps(sustained(notes)))
+    return replace(track, notes=notes if has_pedal or not notes["pedal"].any() else without_overlaps(sustained(notes)))
 
 
 def _programs(beats: Array, band: Array, grid: Grid) -> Programs:

@@ -6,15 +6,20 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from hcdmg.engine.music.chart import Chart, typed_bars
 from hcdmg.engine.music.grid import Metre
-from hcdmg.engine.music.notes import EARLY, Array, ends
+from hcdmg.engine.music.notes import EARLY, Array, ends, without_overlaps
+from hcdmg.engine.music.symbols import OPEN
+from hcdmg.engine.music.typedform import typed_form
 from hcdmg.engine.song import edits
 from hcdmg.engine.song.hearing import SAME_END, with_notes
 from hcdmg.engine.song.history import History
+from hcdmg.engine.song.intro import with_intro
 from hcdmg.engine.song.stretch import Plan
 from hcdmg.engine.song.version import MELODY, WHOLE_SONG, Bars, Version, blank_sheet
-from hcdmg.presets import Settings
+from hcdmg.presets import ControlError, Settings
 from hcdmg.presets.settings import STYLE_CONTROLS
+from hcdmg.presets.values import means_auto
 
 
 class Song:
@@ -108,6 +113,8 @@ class Song:
         is_another_song = lane == MELODY and len(changed) == version.any_in_bar(version.beats["heard"]).sum()
         if is_another_song or not version.identity:
             version = edits.outdated(edits.identified(version, tempo), WHOLE_SONG)
+        if is_another_song or (step is None and version.bars > self.now.bars):  # a pass says when its run is whole
+            version = replace(version, sections=())
         self._change_to(version, step)
         return changed
 
@@ -116,7 +123,7 @@ class Song:
         grid = self.now.grid
         first = grid.bar_at(notes["start"].min() + EARLY)
         last = grid.bar_at(max(ends(notes).max() - 2 * EARLY, notes["start"].max() + EARLY))
-        self.hear(MELODY, notes, (grid.bar_start(first), grid.bar_start(last + 1)), tempo)
+        self.hear(MELODY, without_overlaps(notes), (grid.bar_start(first), grid.bar_start(last + 1)), tempo)
 
     def load(self, version: Version) -> None:
         """Take another song's place. What was here stays in the history."""
@@ -145,6 +152,39 @@ class Song:
             self._change_to(edits.without_ending(self.now))
         elif self.now.ending is None and self.now.bars:
             self._change_to(edits.with_ending(self.now, self.now.bars))
+
+    def set_intro(self, bars: int) -> None:
+        self._change_to(with_intro(self.now, bars))
+
+    # Chords and form
+
+    def set_chords(self, text: str, tempo: float, bars: Bars = WHOLE_SONG) -> None:
+        """As `--chords` takes them, within these bars. With no text, or `auto`, the model chooses again."""
+        now, is_open = self.now, means_auto(text)
+        first, typed = (None, ((OPEN,),)) if is_open else typed_bars(text)
+        if first is not None:
+            if now.ending is not None and first >= now.bars:
+                raise ControlError(f"there is no bar {first + 1}; the song has {now.bars}")
+            chart = now.chart.with_bars(range(first, first + len(typed)), typed)
+        elif bars != WHOLE_SONG:
+            chart = now.chart.with_bars(range(*bars), typed)
+        else:
+            chart = Chart() if is_open else Chart(typed, now.entry)
+        version = edits.with_chart(now, chart.spelled_as_in(text))
+        if chart.progression and not len(now.melody) and now.ending is None:
+            version = edits.as_backing(version, len(chart.progression), tempo)
+        self._change_to(version)
+
+    def set_form(self, text: str) -> None:
+        """As `--form` takes it. With no text, or `auto`, the model reads the form again."""
+        now, named = self.now, typed_form(text)
+        if now.ending is not None and named and named[-1][0] >= now.bars:
+            raise ControlError(f"there is no bar {named[-1][0] + 1}; the song has {now.bars}")
+        self._change_to(edits.with_form(now, named))
+
+    def release(self, part: str) -> None:
+        """The band plays this part again, in place of the user's own."""
+        self._change_to(edits.without_kept(self.now, part))
 
     # Settings
 
@@ -177,6 +217,8 @@ class Song:
         version = self.now
         if identify and version.identity:
             version = edits.identified(version, version.identity.tempo)
+        if edits.DRUMS in columns:  # these bars are new, and may give the song another form
+            version = replace(version, sections=())
         self._change_to(edits.outdated(version, bars, columns), step)
 
     def adopt(self, plan: Plan, asked: Version) -> None:

@@ -6,14 +6,17 @@ from itertools import groupby
 
 import numpy as np
 
+from hcdmg.engine.music.chart import Chart
 from hcdmg.engine.music.form import Identity
 from hcdmg.engine.music.grid import Grid
 from hcdmg.engine.music.notes import EARLY, Array, starting_in
 from hcdmg.engine.music.ornaments import principal_notes
+from hcdmg.engine.music.sections import Section
 from hcdmg.engine.song.version import Version
-from hcdmg.presets import Settings
+from hcdmg.presets import ControlError, Settings
 from hcdmg.presets.controls import MOST_BARS
 
+BARS_FOR_KEY = 64  # on each side
 LONGEST_NOTE = 16  # quarter notes before a stretch in which a note that sounds in it may begin
 
 
@@ -29,6 +32,9 @@ class Stretch:
     beats: Array
     band: Array
     own: slice
+    chart: Chart
+    sections: tuple[Section, ...] | None  # none yet has them read; None plays in regular eights, as one must live
+    named: tuple[tuple[int, str], ...] = ()
     ending: int | None = None
     cue: int = 0  # a fill or an ending that is asked for in the last bar, in place of the form's
 
@@ -39,6 +45,7 @@ class Plan:
     band: Array
     done: Array  # [beat, part or harmony]
     programs: tuple[int, ...]
+    sections: tuple[Section, ...] = ()
 
 
 def harmonised(melody: Array) -> Array:
@@ -64,6 +71,7 @@ def stretch_from(version: Version, bar: int, around: int = MOST_BARS, ahead: int
     """What is stale from `bar` on, for at most `ahead` bars, with up to `around` bars on each side of it."""
     assert version.identity
     first, last = _together_with(version, bar)
+    around = around if version.sections else MOST_BARS  # the form is read from the whole song
     earliest, latest = max(bar - around, version.first_bar), min(bar + max(around, ahead), version.bars)
     rows, grid = version.grid.rows(earliest, latest), version.grid.bars(earliest, latest)
     start, end = grid.edges[0] - LONGEST_NOTE, grid.edges[-1] - EARLY
@@ -71,7 +79,27 @@ def stretch_from(version: Version, bar: int, around: int = MOST_BARS, ahead: int
     beats, band, own = version.beats[rows].copy(), version.band[rows].copy(), grid.rows(first, min(last, bar + ahead))
     beats["stale"][: grid.first_beat(bar)] = False
     settings = for_arranging(version.settings_at(bar))
-    return Stretch(settings, version.identity, grid, rows.start, played, beats, band, own, version.ending)
+    return Stretch(
+        settings,
+        version.identity,
+        grid,
+        rows.start,
+        played,
+        beats,
+        band,
+        own,
+        version.chart,
+        version.sections,
+        version.named,
+        version.ending,
+    )
+
+
+def stretch_around(version: Version, bar: int) -> Stretch:
+    """Enough to judge the chords of one bar by."""
+    if bar < 0 or not version.is_heard(version.grid.first_beat(bar + 1) - 1):
+        raise ControlError(f"the song has no bar {bar + 1}")
+    return stretch_from(version, bar, BARS_FOR_KEY, 1)
 
 
 def _together_with(version: Version, bar: int) -> tuple[int, int]:

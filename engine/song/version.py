@@ -7,29 +7,27 @@ from itertools import pairwise
 
 import numpy as np
 
-from hcdmg.engine.music.band import HARMONY, PITCHED, silence
-from hcdmg.engine.music.chords import NO_CHORD
+from hcdmg.engine.music.band import HARMONY, PARTS, PITCHED, silence
+from hcdmg.engine.music.chart import Chart
 from hcdmg.engine.music.form import Identity
 from hcdmg.engine.music.grid import Grid, Metre
-from hcdmg.engine.music.notes import Array, firsts, make_notes
+from hcdmg.engine.music.notes import EARLY, Array, firsts, make_notes
 from hcdmg.engine.music.piece import LONGEST_PIECE, Piece, Track
-from hcdmg.engine.music.symbols import SYMBOL
+from hcdmg.engine.music.sections import Section
 from hcdmg.presets import Settings
 from hcdmg.presets.controls import MOST_BARS
 
 Bars = tuple[int, int]  # the first, from 0, and the one after the last
 WHOLE_SONG = (0, MOST_BARS)
 MELODY, PLAYED_CHORDS = "melody", "harmony"
-LANES = (MELODY, PLAYED_CHORDS)
-# `stale` marks the parts, and the harmony, that must be arranged again. The symbol is a chord that the user gave.
-BEAT = np.dtype([("heard", "?"), ("stale", "?", HARMONY + 1), ("programs", "u1", PITCHED), *SYMBOL.descr])
+LANES = (MELODY, PLAYED_CHORDS, *PARTS)  # a part that has notes here is the user's own
+# `stale` marks the parts, and the harmony, that must be arranged again.
+BEAT = np.dtype([("heard", "?"), ("stale", "?", HARMONY + 1), ("programs", "u1", PITCHED)])
 ROOM_TO_END = 256  # quarter notes of grid after the longest piece
 
 
 def unheard(beats: int) -> Array:
-    rows = np.zeros(beats, BEAT)
-    rows["chord"] = NO_CHORD
-    return rows
+    return np.zeros(beats, BEAT)
 
 
 def blank_sheet(metre: Metre) -> Piece:
@@ -45,7 +43,7 @@ def _grid(metres: tuple[tuple[float, Metre], ...]) -> Grid:
 class Version:
     """`beats` and `band` have a row for each beat, up to the end of the last bar that has been heard."""
 
-    # The metre and tempo maps, and what a file had besides its notes: words, key signatures, the melody's expression.
+    # The metre and tempo maps, and what a file had besides its notes: words, key signatures, each track's expression.
     sheet: Piece = field(default_factory=lambda: blank_sheet(Metre()))
     played: Mapping[str, Array] = field(default_factory=lambda: dict.fromkeys(LANES, make_notes()))
     settings: tuple[tuple[int, Settings], ...] = ((0, Settings()),)  # by first bar
@@ -53,6 +51,9 @@ class Version:
     band: Array = field(default_factory=lambda: silence(0))
     ending: int | None = None  # the bar in which the band ends; a loop has none
     identity: Identity | None = None
+    chart: Chart = field(default_factory=Chart)  # the user's chords; all others are the model's
+    named: tuple[tuple[int, str], ...] = ()  # the user's sections, as first bar and name
+    sections: tuple[Section, ...] = ()  # none until the model has read the form
     tune: str = ""  # shared by the versions from a first bar up to `clear`, which belong in one file
 
     def __post_init__(self) -> None:
@@ -75,6 +76,19 @@ class Version:
     @property
     def first_bar(self) -> int:
         return int(self.grid.bar[self.beats["heard"].argmax()]) if len(self.beats) else 0
+
+    @property
+    def entry(self) -> int:
+        """The melody's first full bar."""
+        first_note = float(self.melody["start"][0]) if len(self.melody) else 0.0
+        bar = self.grid.bar_at(first_note + EARLY)
+        start, end, next_end = (self.grid.bar_start(own) for own in range(bar, bar + 3))
+        return bar + (end - max(first_note, start) <= (next_end - end) / 2 + EARLY or (bar == 0 and 2 * end < next_end))
+
+    @property
+    def is_backing(self) -> bool:
+        """Chords alone, which go round and round."""
+        return bool(self.chart.progression) and not len(self.melody) and self.ending is None
 
     def metre_at(self, place: float) -> Metre:
         return next(metre for start, metre in reversed(self.sheet.metres) if start <= max(place, 0) + 1e-6)

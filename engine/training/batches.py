@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hcdmg.engine.music import chords
-from hcdmg.engine.music.band import PARTS
+from hcdmg.engine.music.band import PARTS, first_bass_notes
 from hcdmg.engine.music.crf import strength
 from hcdmg.engine.music.detail import encode_detail
 from hcdmg.engine.music.groove import PLAIN
@@ -89,8 +89,7 @@ class Batches:
         if live:
             outline["to_close"], outline["closed"] = FAR, False
         windows = replace(windows, outline=outline, melody=melody if live else windows.melody)
-        first_notes = np.take_along_axis(band["pitch"][:, :, 0, :, 0], (band["velocity"][:, :, :1] > 0).argmax(3), 2)
-        bass = first_notes[..., 0] * (random.random((count, 1)) < 0.08 * (not live))
+        bass = first_bass_notes(band) * (random.random((count, 1)) < 0.08 * (not live))
         return windows.harmony(idiom, bass, given, live), {
             "chords": chords.transposed(progression, -windows.scale),
             "given": given,

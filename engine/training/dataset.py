@@ -21,7 +21,7 @@ from hcdmg.engine.music.picker import MelodyPicker
 from hcdmg.engine.runtime.encoder import text_encoder
 from hcdmg.engine.runtime.folder import DEFAULT_MODEL
 from hcdmg.engine.tensorfile import read_tensors, write_tensors
-from hcdmg.engine.training import listeners, screening
+from hcdmg.engine.training import labelling, screening
 from hcdmg.engine.training.captions import write_captions
 from hcdmg.engine.training.corpus import Source, find_sources
 from hcdmg.engine.training.form import fit_form
@@ -43,7 +43,7 @@ def prepare(folder: Path, data: Path, base: Path | None, jobs: int) -> None:
     tables, crf = inherited.tables, inherited.model.crf
     report: dict[str, Any] = {}
     if base is None:  # trained networks have learned the labels of their own picker and CRF
-        tables, crf, report = _fit_listeners([source for source in sources if not source.held_out], inherited, jobs)
+        tables, crf, report = _fit_labellers([source for source in sources if not source.held_out], inherited, jobs)
     picker, decoder = MelodyPicker.from_tables(tables), ChordCrf.from_tables(crf.arrays())
     passages, outcomes = screening.screen(sources, picker, decoder, jobs)
     show(screening_table(outcomes))
@@ -71,18 +71,18 @@ def is_prepared(data: Path) -> bool:
     return (data / REPORT).exists() and json.loads((data / REPORT).read_bytes()).get("format") == FORMAT
 
 
-def _fit_listeners(sources: list[Source], base: Checkpoint, jobs: int) -> tuple[dict[str, Array], Crf, dict[str, Any]]:
+def _fit_labellers(sources: list[Source], base: Checkpoint, jobs: int) -> tuple[dict[str, Array], Crf, dict[str, Any]]:
     labels = _labels(sources, jobs)
-    named = [label for label in labels if isinstance(label, listeners.NamedTracks)]
-    chorded = [label for label in labels if isinstance(label, listeners.LabelledChords)]
+    named = [label for label in labels if isinstance(label, labelling.NamedTracks)]
+    chorded = [label for label in labels if isinstance(label, labelling.LabelledChords)]
     report: dict[str, Any] = {}
     tables, crf = base.tables, base.model.crf
-    if len(named) >= listeners.FEWEST_EXAMPLES:
-        picker, report["picker"] = listeners.fit_picker(named)
+    if len(named) >= labelling.FEWEST_EXAMPLES:
+        picker, report["picker"] = labelling.fit_picker(named)
         tables = tables | picker
         print(f"Melody picker: right on {report['picker']:.0%} of the named files that it was not fitted to")
-    if sum(song.accompanied for song in chorded) >= listeners.FEWEST_EXAMPLES:
-        report["crf"] = listeners.fit_crf(crf := Crf(), chorded)
+    if sum(song.accompanied for song in chorded) >= labelling.FEWEST_EXAMPLES:
+        report["crf"] = labelling.fit_crf(crf := Crf(), chorded)
         print(
             "Chord CRF: {chord:.0%} of chords and {root:.0%} of roots right on {songs} other songs".format(
                 **report["crf"]
@@ -92,15 +92,15 @@ def _fit_listeners(sources: list[Source], base: Checkpoint, jobs: int) -> tuple[
 
 
 def _labels(sources: list[Source], jobs: int) -> list[object]:
-    return list(screening.each_source(listeners.find_labels, sources, "Finding labels", jobs))
+    return list(screening.each_source(labelling.find_labels, sources, "Finding labels", jobs))
 
 
 def fit_plain_crf(folder: Path, jobs: int) -> Crf:
     """ERLD-HC's baseline. With too few labels it has only what the chords' tones say."""
     labels = _labels([source for source in find_sources(folder) if not source.held_out], jobs)
-    chorded, crf = [label for label in labels if isinstance(label, listeners.LabelledChords)], Crf(plain=True)
-    if sum(song.accompanied for song in chorded) >= listeners.FEWEST_EXAMPLES:
-        print("Plain CRF: {chord:.0%} of chords right".format(**listeners.fit_crf(crf, chorded)))
+    chorded, crf = [label for label in labels if isinstance(label, labelling.LabelledChords)], Crf(plain=True)
+    if sum(song.accompanied for song in chorded) >= labelling.FEWEST_EXAMPLES:
+        print("Plain CRF: {chord:.0%} of chords right".format(**labelling.fit_crf(crf, chorded)))
     return crf
 
 

@@ -14,7 +14,7 @@ from hcdmg.engine.music.picker import MelodyPicker
 from hcdmg.engine.music.sectionnames import NAMES
 from hcdmg.engine.training.corpus import Source
 from hcdmg.engine.training.formfinder import STEPS, example, fit_network
-from hcdmg.engine.training.listeners import FEWEST_EXAMPLES
+from hcdmg.engine.training.labelling import FEWEST_EXAMPLES
 from hcdmg.engine.training.screening import each_source
 from hcdmg.engine.training.songs import Song, measure_song, phrased_songs
 

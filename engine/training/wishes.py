@@ -27,7 +27,7 @@ SUBJECTS = (
 
 class Wish(NamedTuple):
     text: str
-    orders: Array  # -1, 0 or 1 on each axis
+    leanings: Array  # -1, 0 or 1 on each axis
     genre: int = NO_GENRE
 
 
@@ -41,10 +41,10 @@ def _phrases(choose: random.Random) -> list[Wish]:
         for phrase in wordings
     ]
     for verbs, sign in ((grammar["removing"], -1), (grammar["adding"], 1)):
-        orders = np.array([sign * ("drums" in ends) for ends in AXES])
-        phrases += [Wish(f"{verb} {noun}", orders) for verb in verbs for noun in choose.sample(grammar["kit"], 3)]
-    adjectives = [wish for wish in phrases if wish.orders.any() and wish.text.isalpha() and not wish.orders[1]]
-    return phrases + [Wish(f"{choose.choice(grammar['negations'])} {w.text}", -w.orders) for w in adjectives[::4]]
+        leanings = np.array([sign * ("drums" in ends) for ends in AXES])
+        phrases += [Wish(f"{verb} {noun}", leanings) for verb in verbs for noun in choose.sample(grammar["kit"], 3)]
+    adjectives = [wish for wish in phrases if wish.leanings.any() and wish.text.isalpha() and not wish.leanings[1]]
+    return phrases + [Wish(f"{choose.choice(grammar['negations'])} {w.text}", -w.leanings) for w in adjectives[::4]]
 
 
 def _mixture(first: Wish, phrases: list[Wish], choose: random.Random) -> Wish:
@@ -53,7 +53,7 @@ def _mixture(first: Wish, phrases: list[Wish], choose: random.Random) -> Wish:
     chosen = [first, *(wish for wish in others if wish.genre == NO_GENRE)]
     choose.shuffle(chosen)
     text = choose.choice(JOINTS).join(choose.choice(SUBJECTS).format(wish.text) for wish in chosen)
-    return Wish(choose.choice(FRAMES).format(text), np.sign(np.sum([w.orders for w in chosen], 0)), first.genre)
+    return Wish(choose.choice(FRAMES).format(text), np.sign(np.sum([w.leanings for w in chosen], 0)), first.genre)
 
 
 def _random_text(words: list[str], choose: random.Random) -> Wish:
@@ -72,7 +72,10 @@ def fit_wish_reader() -> dict[str, Array]:
     known = torch.arange(len(wishes) + RANDOM_TEXTS) < len(wishes)
     wishes += [_random_text(words, choose) for _ in range(RANDOM_TEXTS)]
     styles = torch.from_numpy(np.array([encode(wish.text) for wish in wishes]))
-    orders, genres = torch.from_numpy(np.array([w.orders + 1 for w in wishes])), torch.tensor([w.genre for w in wishes])
+    leanings, genres = (
+        torch.from_numpy(np.array([w.leanings + 1 for w in wishes])),
+        torch.tensor([w.genre for w in wishes]),
+    )
     weights = 1.0 + 2 * (torch.arange(len(wishes)) < len(phrases))
     sizes = {"to_orders": 3 * len(AXES), "to_genres": NO_GENRE + 1, "to_known": 1}
     layers = nn.ModuleDict({name: nn.Linear(WIDTH, size) for name, size in sizes.items()})
@@ -83,9 +86,9 @@ def fit_wish_reader() -> dict[str, Array]:
         rows = torch.multinomial(weights, 256, replacement=True)
         blurred = styles[rows] + BLUR * torch.randn(len(rows), STYLE_SIZE)
         features = functional.dropout(layers["hidden"](GAIN * blurred).relu(), 0.3)
-        # Random words may well mean "quiet" or "Jamaica", so only the known texts teach orders and genres.
+        # Random words may well mean "quiet" or "Jamaica", so only the known texts teach leanings and genres.
         own, own_rows = features[known[rows]], rows[known[rows]]
-        loss = functional.cross_entropy(layers["to_orders"](own).view(-1, 3), orders[own_rows].flatten())
+        loss = functional.cross_entropy(layers["to_orders"](own).view(-1, 3), leanings[own_rows].flatten())
         loss += functional.cross_entropy(layers["to_genres"](own), genres[own_rows]) / 3
         loss += functional.binary_cross_entropy_with_logits(layers["to_known"](features)[:, 0], known[rows].float()) / 3
         optimiser.zero_grad()

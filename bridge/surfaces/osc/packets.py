@@ -48,6 +48,8 @@ def read_message(message: bytes) -> tuple[Control, tuple[Any, ...]] | None:
         close = difflib.get_close_matches(path[:40], [control.address for control in CONTROLS.values()], 1, 0.8)
         hint = "wildcards are not accepted" if set(path) & set("*?[{") else f"did you mean {close[0]}?" if close else ""
         raise ControlError(f"unknown address {path[:60]!r}" + f"; {hint}" * bool(hint))
+    if len(arguments) == 1 and isinstance(arguments[0], str) and len(control.values) > 1:
+        arguments = arguments[0].split()  # a text field sends all that was typed as one
     is_button = not control.values or (control.name == "subscribe" and arguments in ([0], [1]))
     if is_button and len(arguments) == 1:
         return (control, ()) if arguments == ["bang"] or Switch("a button").read(arguments[0]) else None

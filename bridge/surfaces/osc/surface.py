@@ -8,8 +8,10 @@ from hcdmg.bridge.control.snapshot import Snapshot
 from hcdmg.bridge.surfaces.osc.port import OscPort, Request
 from hcdmg.engine.cli import printable
 from hcdmg.engine.music.keys import KEY_NAMES
+from hcdmg.engine.song.text import form_text
 from hcdmg.presets import CONTROLS, PARTS, ControlError, Library
 from hcdmg.presets.library import FADERS
+from hcdmg.presets.values import LONGEST_CHART
 
 
 class OscSurface(Surface):
@@ -63,6 +65,8 @@ class OscSurface(Surface):
         values |= {name: float(getattr(faders, name) or 0) for name in FADERS}
         values |= {
             "key": KEY_NAMES[settings.key] if isinstance(settings.key, int) else "auto",
+            "energy": 0.5 if settings.energy is None else settings.energy,
+            "sections": form_text(snapshot.song.now)[:LONGEST_CHART] or "-",
             "metre": snapshot.metre,
             "status": snapshot.state,
             "chord": snapshot.chord or "-",

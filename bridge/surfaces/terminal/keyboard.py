@@ -1,4 +1,4 @@
-"""Single keys in the terminal."""
+"""Reading keys in the terminal as they are pressed."""
 
 import os
 import sys
@@ -12,7 +12,7 @@ def single_keys(on_key: Callable[[str], None]) -> Iterator[None]:
     if sys.platform == "win32":
         import msvcrt
 
-        threading.Thread(target=_read, args=(msvcrt.getch, on_key), daemon=True).start()
+        threading.Thread(target=_read, args=(msvcrt.getwch, on_key), daemon=True).start()
         yield
         return
     import termios
@@ -20,8 +20,9 @@ def single_keys(on_key: Callable[[str], None]) -> Iterator[None]:
 
     before = termios.tcgetattr(0)
     tty.setcbreak(0)
-    # An arrow key arrives as several letters at once, and must not be taken for them.
-    threading.Thread(target=_read, args=(lambda: os.read(0, 64), on_key), daemon=True).start()
+    threading.Thread(
+        target=_read, args=(lambda: os.read(0, 4096).decode(errors="replace"), on_key), daemon=True
+    ).start()
     try:
         yield
     finally:
@@ -29,7 +30,7 @@ def single_keys(on_key: Callable[[str], None]) -> Iterator[None]:
             termios.tcsetattr(0, termios.TCSADRAIN, before)
 
 
-def _read(read: Callable[[], bytes], on_key: Callable[[str], None]) -> None:
+def _read(read: Callable[[], str], on_key: Callable[[str], None]) -> None:
     with suppress(OSError):
         while key := read():
-            on_key(key.decode("latin-1"))
+            on_key(key)

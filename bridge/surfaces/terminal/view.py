@@ -12,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from hcdmg.bridge.control.snapshot import Snapshot
-from hcdmg.bridge.surfaces.terminal.surface import HELP
+from hcdmg.bridge.surfaces.terminal.surface import HELP, Cursor
 from hcdmg.engine.cli import printable, say
 from hcdmg.presets import PARTS
 
@@ -23,7 +23,7 @@ BARS_SHOWN = 32
 class View:
     def __init__(self) -> None:
         self.snapshot: Snapshot | None = None
-        self.connections = ""
+        self.connections, self.cursor = "", Cursor()
         self.is_live = bool(sys.stdout and sys.stdout.isatty())
         self._lines: deque[str] = deque(maxlen=256)
         self._done = threading.Event()
@@ -53,8 +53,8 @@ class View:
                 done = self._done.wait(FRAME)
                 for line in self._news():
                     console.print(Text(line))
-                if self.snapshot and shown != (shown := (self.snapshot, self.connections)):
-                    live.update(panel(self.snapshot, self.connections), refresh=True)
+                if self.snapshot and shown != (shown := (self.snapshot, self.connections, self.cursor)):
+                    live.update(panel(self.snapshot, self.connections, self.cursor), refresh=True)
 
     def close(self) -> None:
         self._done.set()
@@ -67,7 +67,7 @@ def style_name(snapshot: Snapshot) -> str:
     return (f'"{settings.prompt}"' if settings.prompt else name) + " (loading another)" * snapshot.loading
 
 
-def panel(snapshot: Snapshot, connections: str) -> RenderableType:
+def panel(snapshot: Snapshot, connections: str, cursor: Cursor) -> RenderableType:
     version, settings = snapshot.song.now, snapshot.settings_in(None)
     first_shown = snapshot.bar // BARS_SHOWN * BARS_SHOWN
     bars = Text(f"{first_shown + 1} ", "dim")
@@ -78,8 +78,12 @@ def panel(snapshot: Snapshot, connections: str) -> RenderableType:
     parts = Text()
     for name, active, own in zip(PARTS, snapshot.active, settings.parts, strict=True):
         marks = " (muted)" * own.mute + " (locked)" * own.lock
-        parts.append(f"{'●' if active else '○'} {name}{marks}   ", "green" if active else "dim")
+        colour = "green" if active else "dim"
+        parts.append(f"{'●' if active else '○'} ", colour)
+        parts.append(name, colour + " underline" * (name == cursor.part)).append(f"{marks}   ", colour)
     tempo = f"{snapshot.tempo:.0f} BPM" if snapshot.tempo else "no tempo"
+    energy = "" if settings.energy is None else f"   energy {settings.energy:.1f}"
+    section = next((own.name for own in version.sections if own.first_bar <= snapshot.bar < own.end), "")
     rows = {
         "Ports": Text(printable(connections)),
         "Time": Text(
@@ -88,14 +92,16 @@ def panel(snapshot: Snapshot, connections: str) -> RenderableType:
         "Chord": Text.assemble(
             (f"{snapshot.chord or '-':8}", "bold"), f"next {snapshot.next_chord or '-':8}key {snapshot.key or '-'}"
         ),
-        "Style": Text(printable(f"{style_name(snapshot)}   seed {settings.seed}")),
+        "Style": Text(printable(f"{style_name(snapshot)}   seed {settings.seed}{energy}")),
         "Band": parts,
-        "Heard": bars,
+        "Heard": bars.append(printable(f"  {section}")),
     }
     if snapshot.unsaved:
         rows["Disk"] = Text(printable(snapshot.unsaved), "red")
     table = Table.grid(padding=(0, 2))
     for name, row in rows.items():
         table.add_row(Text(name, "dim"), row)
+    typing = Text(printable(f" {cursor.field}: {cursor.text}▏")).append("   Enter sends it, Esc drops it", "dim")
+    footer = typing if cursor.field else Text(HELP, "dim")
     state = Text(printable(snapshot.state), "green" if snapshot.playing else "yellow")
-    return Group(Panel(Group(table, state), title="hcdmg", title_align="left"), Text(HELP, "dim"))
+    return Group(Panel(Group(table, state), title="hcdmg", title_align="left"), footer)
