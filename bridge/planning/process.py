@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
@@ -16,7 +16,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, get_args
 
-from hcdmg.bridge.planning.jobs import Answer, Callback, Failure, Job, Notice
+from hcdmg.bridge.planning.jobs import Answer, Callback, Failure, Follow, Job, Notice
 from hcdmg.engine.errors import UserError, cause_of
 from hcdmg.presets import Preset
 
@@ -57,7 +57,11 @@ def _serve(connection: Connection, model: Path | None, device: str, stand_ins: M
         planner.arranger.library.stand_in(name, preset)
     send(Ready(planner.arranger.device))
 
+    live: list[Future[None]] = []  # the latest live job
+
     def answer(number: int, job: Job) -> None:
+        if not isinstance(job, Follow):
+            wait(live[:])  # the threads share one interpreter, and would halve its speed
         send((number, planner.answer(job)))
 
     # Each kind has a thread, so that a live job waits for neither a whole window nor a download.
@@ -65,7 +69,8 @@ def _serve(connection: Connection, model: Path | None, device: str, stand_ins: M
     with suppress(EOFError, OSError):
         while True:
             number, job = connection.recv()
-            threads[type(job)].submit(answer, number, job)
+            work = threads[type(job)].submit(answer, number, job)
+            live[:] = [work] if isinstance(job, Follow) else live
     os._exit(0)  # the bridge has gone, and nobody waits for a job that is under way
 
 
