@@ -31,7 +31,7 @@ class Ready:
 def _serve(connection: Connection, model: Path | None, device: str, stand_ins: Mapping[str, Preset]) -> None:
     for name in ("SIGINT", "SIGQUIT"):  # these keys are for the bridge, which then closes the pipe
         signal.signal(getattr(signal, name, signal.SIGINT), signal.SIG_IGN)
-    sys.setswitchinterval(0.001)
+    sys.setswitchinterval(0.0001)  # a live job gives up the interpreter often, and must get it back at once
     if sys.platform != "win32":
         os.nice(5)  # notes and audio come first
     if sys.platform == "linux":
