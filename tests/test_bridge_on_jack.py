@@ -94,6 +94,7 @@ def test_the_ports_come_back_with_the_jack_server(start_bridge, jack_server):
     jack_server.stop()
     bridge.said("MIDI system stopped")
     jack_server.start()
+    bridge.said("(?s)MIDI system stopped.*clock to")
     with JackDaw() as daw:
-        assert daw.loop(TUNE[:8], 8, 1)
+        assert daw.loop(TUNE[:8], 8, 1), "".join(bridge.lines)
     assert bridge.stop() == 0

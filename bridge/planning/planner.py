@@ -1,13 +1,23 @@
 """The planner: it runs the model on jobs, and holds nothing but caches."""
 
+from dataclasses import replace
+
 from hcdmg.bridge.planning.jobs import Answer, Arrange, Failure, Follow, Job, Notice, Suggest, Suggestions
 from hcdmg.engine.errors import cause_of
 from hcdmg.engine.runtime.arranger import Arranger
+from hcdmg.engine.runtime.options import Options
+from hcdmg.engine.song.stretch import stretch_from
 
 
 class Planner:
     def __init__(self, arranger: Arranger) -> None:
         self.arranger = arranger
+
+    def first_jobs(self) -> list[Job]:
+        """To warm up with: the first of each kind is slow, also on each thread."""
+        song, _ = self.arranger.song_for([(60 + 2 * beat % 5, beat, 1, 90) for beat in range(12)], Options(loop=True))
+        live = replace(stretch_from(song.now, 0), sections=None)
+        return [Arrange(stretch_from(song.now, 0)), Follow(live, beat=4, planned=False)]
 
     def answer(self, job: Job) -> Answer:
         try:

@@ -46,10 +46,13 @@ def _serve(connection: Connection, model: Path | None, device: str, stand_ins: M
         with sending:
             connection.send(message)
 
+    # Each kind has a thread, so that a live job waits for neither a whole window nor a download.
+    threads = {kind: ThreadPoolExecutor(1) for kind in get_args(Job)}
     try:
         planner = Planner(Arranger(model, device, lambda notice: send(Notice(notice))))
         planner.arranger.model.load("harmony", "rhythm", "detail", "encode", "decode")
-        planner.arranger.arrange(bars=4)  # the first run is slow
+        for job in planner.first_jobs():
+            threads[type(job)].submit(planner.answer, job).result()
     except Exception as error:
         send(Failure(cause_of(error)))
         return
@@ -64,8 +67,6 @@ def _serve(connection: Connection, model: Path | None, device: str, stand_ins: M
             wait(live[:])  # the threads share one interpreter, and would halve its speed
         send((number, planner.answer(job)))
 
-    # Each kind has a thread, so that a live job waits for neither a whole window nor a download.
-    threads = {kind: ThreadPoolExecutor(1) for kind in get_args(Job)}
     with suppress(EOFError, OSError):
         while True:
             number, job = connection.recv()
