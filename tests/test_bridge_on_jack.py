@@ -93,7 +93,10 @@ def test_the_ports_come_back_with_the_jack_server(start_bridge, jack_server):
     assert "hcdmg" in run("hcdmg-bridge", "--list-ports", "--jack").stdout
     jack_server.stop()
     bridge.said("MIDI system stopped")
+    # `start` probes the server with a client of its own, and JACK stalls if that leaves as another one opens.
+    bridge.process.send_signal(signal.SIGSTOP)
     jack_server.start()
+    bridge.process.send_signal(signal.SIGCONT)
     bridge.said("(?s)MIDI system stopped.*clock to")
     with JackDaw() as daw:
         assert daw.loop(TUNE[:8], 8, 1), "".join(bridge.lines)

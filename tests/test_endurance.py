@@ -1,6 +1,7 @@
 """No note hangs, whatever happens, and nothing drifts or grows."""
 
 import gc
+import sys
 import tracemalloc
 from contextlib import suppress
 
@@ -108,6 +109,7 @@ def test_two_hours_of_looping_neither_drift_nor_grow(arranger):
             studio.rows.clear()  # the bridge appends these to a file
             assert studio.loop(TUNE, 1) == [known]
         gc.collect()
+        sys._clear_type_cache()  # it is bounded, but fills slowly with the names that numpy looks up
         return tracemalloc.get_traced_memory()[0], len(gc.get_objects())
 
     _, objects = memory_after(100)
