@@ -8,12 +8,11 @@ import struct
 import zlib
 from pathlib import Path
 
-from hcdmg.engine.music.events import SEQUENCER, meta_bytes
+from hcdmg.engine.music.events import NON_COMMERCIAL, SEQUENCER, meta_bytes
 
 _STAMP = re.compile(rb"hcdmg\0([0-9a-f]{8})")
 NEAR_START = 64  # bytes
 SKIPPED = 4  # in a PNG, the stamp is followed by a checksum of itself
-NON_COMMERCIAL = b"\x7d"  # the manufacturer's id of a sequencer's own event
 
 
 def stamped(content: bytes) -> bytes:

@@ -4,7 +4,6 @@ import argparse
 import threading
 from contextlib import ExitStack
 from importlib.resources import files
-from itertools import takewhile
 from pathlib import Path
 
 from hcdmg.bridge.app.demo import play_demo
@@ -18,7 +17,7 @@ from hcdmg.engine.cli import command_parser, printable, run_command
 from hcdmg.engine.errors import UserError
 from hcdmg.engine.files import write_whole
 from hcdmg.engine.music.traits import TRAIT
-from hcdmg.engine.song.changes import apply_changes
+from hcdmg.engine.song.changes import apply_changes, split_at_section
 from hcdmg.engine.song.file import open_song, owned
 from hcdmg.engine.song.song import Song
 from hcdmg.presets import Library
@@ -117,9 +116,9 @@ def _serve(options: argparse.Namespace) -> None:
         bridge = Bridge(stack, song, setup, routing, site, library)
         if options.metre:
             bridge.send_option("metre", options.metre)
-        whole_song = list(takewhile(lambda change: change[0] != "section", changes))
+        whole_song, in_sections = split_at_section(changes)
         styles = [change for change in whole_song if change[0] in (*STYLE_CONTROLS, "like")]
-        apply_changes(song, [*(own for own in whole_song if own not in styles), *changes[len(whole_song) :]])
+        apply_changes(song, [*(own for own in whole_song if own not in styles), *in_sections])
         for name, value in styles:  # as commands, so that a download does not hold up the start
             bridge.send_option(name, value)
         if options.demo:

@@ -22,6 +22,7 @@ NOTE_OFF, NOTE_ON, KEY_PRESSURE, CONTROL, PROGRAM, PRESSURE, BEND = range(0x80, 
 SYSTEM_EXCLUSIVE, ESCAPE, META = 0xF0, 0xF7, 0xFF
 TEXT, COPYRIGHT, TRACK_NAME, LYRIC, MARKER, CUE, PORT, END_OF_TRACK = 1, 2, 3, 5, 6, 7, 0x21, 0x2F
 TEMPO, METRE, KEY_SIGNATURE, SEQUENCER = 0x51, 0x58, 0x59, 0x7F
+NON_COMMERCIAL = b"\x7d"  # the manufacturer's id of a sequencer's own event
 # `number` and `value` are the two data bytes. A message with only one holds it in `value`.
 MESSAGE = np.dtype([("time", "f8"), ("kind", "u1"), ("channel", "u1"), ("number", "u1"), ("value", "u1")])
 HEADER_SIZE = 14

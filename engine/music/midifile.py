@@ -23,7 +23,7 @@ LARGEST_FILE = 16 * 2**20  # bytes
 MOST_CHUNKS = 1024
 PATTERNS = 2  # the type of file whose chunks follow one another
 TEXTS = (events.TEXT, events.COPYRIGHT, events.MARKER, events.CUE)
-OWN_MARKERS = b"\x7dhcdmg markers"  # a sequencer's own event, under the non-commercial id
+OWN_MARKERS = events.NON_COMMERCIAL + b"hcdmg markers"
 CHECKSUM_SIZE = 4
 
 

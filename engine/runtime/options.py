@@ -3,12 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import reduce
-from itertools import takewhile
 from typing import Any
 
 from hcdmg.engine.music.chart import typed_bars
 from hcdmg.engine.runtime.request import TrackNames
-from hcdmg.engine.song.changes import Change
+from hcdmg.engine.song.changes import Change, split_at_section
 from hcdmg.presets import CONTROLS, PARTS, ControlError, PartSettings, Settings
 from hcdmg.presets.values import means_auto
 
@@ -45,7 +44,7 @@ class Options:
 
     @property
     def _of_whole_song(self) -> list[Change]:
-        return list(takewhile(lambda change: change[0] != "section", self.changes))
+        return split_at_section(self.changes)[0]
 
     @property
     def settings(self) -> Settings:
@@ -55,8 +54,8 @@ class Options:
 
     @property
     def further_changes(self) -> list[Change]:
-        whole = self._of_whole_song
-        return [*(change for change in whole if not _is_stored(change)), *self.changes[len(whole) :]]
+        whole, in_sections = split_at_section(self.changes)
+        return [*(change for change in whole if not _is_stored(change)), *in_sections]
 
     @property
     def bars_of_chords(self) -> int:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,12 @@ def bars_named(version: Version, text: str) -> list[Bars]:
 def _passages(sections: list[Section]) -> list[Bars]:
     """Sections that follow one another are one to a musician, as the halves of a long chorus are."""
     return runs(np.array([bar for section in sections for bar in range(section.first_bar, section.end)], int))
+
+
+def split_at_section(changes: Sequence[Change]) -> tuple[list[Change], list[Change]]:
+    """Those for the whole song, and the rest from the first `section` on."""
+    whole_song = list(takewhile(lambda change: change[0] != "section", changes))
+    return whole_song, list(changes[len(whole_song) :])
 
 
 def apply_changes(song: Song, changes: Sequence[Change], settle: Callable[[], object] = lambda: None) -> None:

@@ -204,11 +204,11 @@ class Song:
         self._muted |= set(controls)
         self._revision += 1
 
-    def reroll(self, part: str | None = None, bars: Bars = WHOLE_SONG, step: object = None) -> None:
+    def reroll(self, part: str | None = None, bars: Bars = WHOLE_SONG) -> None:
         """All these bars get one number that none of them has, so that they change together."""
         name = f"{part}/rerolls" if part else "seed"
         latest = max((settings.get(name) for _, _, settings in self.now.spans(*bars)), default=0)
-        self.change({name: (latest + 1) % 2**31}, bars, step)
+        self.change({name: (latest + 1) % 2**31}, bars)
 
     # The band
 
