@@ -27,9 +27,11 @@ class Studio(Rehearsal, Surface):
         self.dispatcher = Dispatcher(self.session, None)
         self.time, self.bpm, self.jitter, self.random = 1.0, bpm, jitter, random.Random(0)
         self.sent, self.sounding, self.reports, self.replies, self.takes = [], set(), [], [], []
+        self.refusals = []  # apart from `reports`, to which the writer's thread may add at any moment
 
     def reply(self, sender, name, *values):
-        (self.reports.extend if name == "error" else self.replies.extend)(values)
+        (self.reports if name == "error" else self.replies).extend(values)
+        self.refusals.extend(values if name == "error" else ())
 
     def note(self, part, pitch, velocity):
         assert ((part, pitch) in self.sounding) != bool(velocity), "each Note On needs its own Note Off"
@@ -68,11 +70,12 @@ class Studio(Rehearsal, Surface):
     def control(self, name, *values):
         """Raises what is refused at once. Later errors go to `reports`."""
         self.run_until(self.time)
-        before = len(self.reports)
+        self.refusals.clear()
         self.dispatcher.dispatch(Command(self.time, CONTROLS[name], CONTROLS[name].read(values), self))
-        if len(self.reports) > before:
-            assert "internal error" not in self.reports[-1]
-            raise ControlError(self.reports.pop())
+        for refusal in self.refusals:
+            assert "internal error" not in refusal
+            self.reports.remove(refusal)
+            raise ControlError(refusal)
         self.settle(self.time)
 
     def load(self, notes):
