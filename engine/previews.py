@@ -1,16 +1,12 @@
-"""Seeing and hearing an arrangement without a DAW."""
+"""An arrangement as a picture of its piano roll."""
 
 import io
-import shutil
-import subprocess
-import tempfile
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from hcdmg.engine.errors import UserError
 from hcdmg.engine.files import write_whole
 from hcdmg.engine.music.band import KIT
 from hcdmg.engine.music.notes import Array, ends, firsts
@@ -23,7 +19,6 @@ SECTION_COLOURS = ("#dddddd", "#bcd9f2", "#ffe3a3", "#f7b2a5", "#d5c3ec", "#c5e5
 BARS_A_ROW, MOST_ROWS = 32, 12  # a longer song gets longer rows
 INCHES_A_QUARTER, WIDEST, ROW_HEIGHT = 0.15, 40, 3.6
 MOST_SQUEEZE = 2  # of a row, beyond which the names of its chords would overlap
-SOUNDFONT_FOLDERS = ("/usr/share/sounds/sf2", "/usr/share/sounds/sf3", "/usr/share/soundfonts")
 
 
 def draw_piano_roll(piece: Piece, path: Path) -> None:
@@ -104,18 +99,3 @@ def _boxes(left: Array, right: Array, row: Array) -> Array:
     return np.array([(left, row - 0.45), (right, row - 0.45), (right, row + 0.45), (left, row + 0.45)]).transpose(
         2, 0, 1
     )
-
-
-def render_audio(midi: Path, path: Path, soundfont: Path | None = None) -> None:
-    if not (fluidsynth := shutil.which("fluidsynth")):
-        raise UserError("--audio needs FluidSynth; on Debian: apt install fluidsynth timgm6mb-soundfont")
-    installed = (font for folder in SOUNDFONT_FOLDERS for font in sorted(Path(folder).glob("*.sf[23]")))
-    if not (soundfont := soundfont or next(installed, None)) or not soundfont.is_file():
-        raise UserError("--audio needs a General MIDI SoundFont; name one with --soundfont")
-    with tempfile.TemporaryDirectory() as folder:
-        sound = Path(folder) / "sound.wav"
-        command = [fluidsynth, "-niq", "-g", "0.5", "-F", str(sound), str(soundfont.resolve()), str(midi.resolve())]
-        result = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
-        if result.returncode or "not a SoundFont" in result.stderr or not sound.exists():
-            raise UserError(f"FluidSynth failed on {midi}: {result.stderr.strip()[:200]}")
-        write_whole(path, stamped(sound.read_bytes()))

@@ -45,8 +45,8 @@ def main() -> None:
     add("--live", action="store_true", help="what the bridge plays on a first hearing")
     add("--loop", action="store_true", help="from bar 1 and with no ending, as the bridge plays a loop")
     add("--plot", action="store_true", help="also draw a piano roll, as NAME.png")
-    add("--audio", action="store_true", help="also render NAME.wav with FluidSynth")
-    add("--soundfont", type=Path, metavar="FILE", help="for --audio (the system's own)")
+    add("--audio", action="store_true", help="also render NAME.wav")
+    add("--soundfont", type=Path, metavar="FILE", help="for --audio, in place of our own samples")
     add_shared_options(parser, "arrange this many bars; with no FILE, from the style alone", "in place of the file's")
     run_command(parser, _arrange_all)
 
@@ -120,6 +120,6 @@ def _arrange(
 
         draw_piano_roll(piece, paths[".png"])
     if options.audio:
-        from hcdmg.engine.previews import render_audio
+        from hcdmg.bridge.sound.render import render_audio
 
         render_audio(target, paths[".wav"], options.soundfont)

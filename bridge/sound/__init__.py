@@ -1,0 +1,1 @@
+"""The sampler, for the speakers and for WAV files."""
