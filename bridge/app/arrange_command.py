@@ -12,7 +12,7 @@ from hcdmg.engine.errors import UserError
 from hcdmg.engine.files import write_whole
 from hcdmg.engine.music.midifile import dump_midi
 from hcdmg.engine.runtime.arranger import Arranger
-from hcdmg.engine.runtime.options import Options
+from hcdmg.engine.runtime.options import BEATS, PICKUP, PLAYED_AT, Options
 from hcdmg.engine.song.file import SUFFIX, is_song, owned, save_song
 from hcdmg.engine.song.text import chart_lines
 from hcdmg.engine.stamp import stamped
@@ -43,10 +43,15 @@ def main() -> None:
     add("--keep", type=by_part(Text("track")), action="append", default=[], metavar="PART=TRACK", help="your own part")
     add("--suggest", type=reader(CONTROLS["suggest"].values[0]), metavar="BAR", help="print other chords for this bar")
     add("--live", action="store_true", help="what the bridge plays on a first hearing")
+    add("--follow", action="store_true", help="with --live: the band keeps time with the melody, as with a player")
     add("--loop", action="store_true", help="from bar 1 and with no ending, as the bridge plays a loop")
     add("--plot", action="store_true", help="also draw a piano roll, as NAME.png")
     add("--audio", action="store_true", help="also render NAME.wav")
     add("--soundfont", type=Path, metavar="FILE", help="for --audio, in place of our own samples")
+    add = parser.add_argument_group("where the bars are").add_argument
+    add("--beats", choices=BEATS, default="auto", help="auto takes the file's unless the notes clearly have others")
+    add("--pickup", type=reader(PICKUP), metavar="BEATS", help="the first note is so many beats before a downbeat")
+    add("--played-at", type=reader(PLAYED_AT), metavar="BPM", help="find the beats, at about this tempo")
     add_shared_options(parser, "arrange this many bars; with no FILE, from the style alone", "in place of the file's")
     run_command(parser, _arrange_all)
 
@@ -68,6 +73,9 @@ def _arrange_all(options: argparse.Namespace) -> int:
         options.loop,
         options.tempo,
         options.metre,
+        options.beats,
+        options.pickup,
+        options.played_at,
     )
     if options.song and not sources and not options.bars and (options.song.exists() or not asked.bars_of_chords):
         sources = [options.song]
@@ -108,6 +116,8 @@ def _arrange(
     write_whole(target := paths[".mid"], stamped(dump_midi(piece)))
     choice = f", melody from {request.choice}" if request and request.choice else ""
     say(f"{source or 'No melody'} -> {target}{choice}")
+    if request and request.bars_found:
+        say(f"  {request.bars_found}")
     if request and request.runners_up:
         say(f"  The melody may also be track {' or '.join(request.runners_up)}; choose with --track N")
     for line in chart_lines(song.now, piece):

@@ -56,3 +56,9 @@ class Piece:
     def tempo_at(self, times: Array) -> Array:
         starts, tempos = np.array(self.tempos).T
         return np.asarray(tempos[(np.searchsorted(starts, times, side="right") - 1).clip(0)])
+
+    def seconds(self, times: Array) -> Array:
+        starts, tempos = np.array(self.tempos).T
+        elapsed = np.append(0, np.cumsum(np.diff(starts) * 60 / tempos[:-1]))
+        latest = (np.searchsorted(starts, times, side="right") - 1).clip(0)
+        return np.asarray(elapsed[latest] + (times - starts[latest]) * 60 / tempos[latest])

@@ -20,6 +20,7 @@ from hcdmg.engine.music.midifile import dump_midi, read_midi
 from hcdmg.engine.music.notes import EARLY, in_order, make_notes
 from hcdmg.engine.music.piece import Piece, Track
 from hcdmg.engine.runtime.analysis import Analysis
+from hcdmg.engine.runtime.barring import on_its_bars
 from hcdmg.engine.runtime.devices import DEVICES, cuda_obstacle
 from hcdmg.engine.runtime.fallback import FallbackModel
 from hcdmg.engine.runtime.filling import Filling
@@ -123,7 +124,8 @@ class Arranger:
     def song_for(self, source: Source, options: Options, replacing: Path | None = None) -> tuple[Song, Request | None]:
         """Its band may have yet to be arranged. A song that lies at `replacing` stays in its history."""
         if isinstance(source, str | PathLike) and is_song(Path(source)):
-            if options.track or options.chord_track or options.keep or options.bars:
+            moves_bars = options.beats == "find" or options.played_at or options.pickup is not None
+            if options.track or options.chord_track or options.keep or options.bars or moves_bars:
                 raise UserError(f"{source} is a song, which has its own tracks and bars")
             song, request, changes = self._reopen(Path(source), options), None, options.changes
         else:
@@ -138,12 +140,16 @@ class Arranger:
         options = options or Options()
         try:
             piece = source if isinstance(source, Piece) else _as_piece(source)
-            if options.tempo is not None:
-                piece = replace(piece, tempos=[(0.0, options.tempo)])
             if options.metre is not None:
                 piece = replace(piece, metres=[(0.0, Metre.parse(options.metre))])
             empty = bool(options.bars or options.chord_track or options.keep or options.bars_of_chords)
-            return Request.of(piece, self.model.picker, options.track, options.chord_track, options.keep, empty)
+            request = Request.of(piece, self.model.picker, options.track, options.chord_track, options.keep, empty)
+            if options.beats == "auto" and not (isinstance(source, Piece | str | PathLike) or options.played_at):
+                options = replace(options, beats="file")  # rows of notes are in beats, as their writer meant them
+            request = on_its_bars(request, self.model.beats, options)
+            if options.tempo is not None:
+                request = replace(request, piece=replace(request.piece, tempos=[(0.0, options.tempo)]))
+            return request
         except UserError as error:
             raise UserError(f"{source if isinstance(source, str | PathLike) else 'the input'} {error}") from error
 

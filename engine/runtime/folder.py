@@ -2,11 +2,13 @@
 
 import zlib
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from hcdmg.engine.errors import UserError
 from hcdmg.engine.files import write_whole
+from hcdmg.engine.music.beatmodel import BeatModel
 from hcdmg.engine.music.crf import ChordCrf
 from hcdmg.engine.music.dynamics import Dynamics
 from hcdmg.engine.music.formfinder import FormFinder
@@ -15,6 +17,7 @@ from hcdmg.engine.music.notes import Array
 from hcdmg.engine.music.palette import Palette
 from hcdmg.engine.music.picker import MelodyPicker
 from hcdmg.engine.music.wishes import WishReader
+from hcdmg.engine.runtime.beatfile import checksum_of, read_beat_model
 from hcdmg.engine.runtime.devices import Graph
 from hcdmg.engine.runtime.upgrade import knows_form, upgraded, with_form
 from hcdmg.engine.tensorfile import read_tensors, write_tensors
@@ -28,14 +31,10 @@ def _file_name(graph: str, device: str) -> str:
     return f"{graph}.{device}.onnx"
 
 
-def _checksum(tables: Mapping[str, Array]) -> int:
-    return zlib.crc32(b"".join(tables[name].tobytes() for name in sorted(tables)))
-
-
 def write_folder(
     folder: Path, graphs: Mapping[tuple[str, str], bytes], tables: Mapping[str, Array], header: Mapping[str, Any]
 ) -> None:
-    checksums = {TABLES: _checksum(tables)}
+    checksums = {TABLES: checksum_of(tables)}
     for key, content in graphs.items():
         write_whole(folder / _file_name(*key), content)
         checksums[_file_name(*key)] = zlib.crc32(content)
@@ -61,7 +60,7 @@ class Model:
         self.graphs: dict[str, Callable[[Mapping[str, Array]], dict[str, Array]]] = {}
         try:
             self._checksums: dict[str, int] = header["checksums"]
-            self._verify(TABLES, _checksum(tables))
+            self._verify(TABLES, checksum_of(tables))
             self._use(current_tables(tables, header["format"]), header)
         except (KeyError, TypeError) as error:
             raise UserError(f"{folder / TABLES} is damaged: it lacks {error}") from error
@@ -74,6 +73,10 @@ class Model:
         self.picker, self.keyfinder = MelodyPicker.from_tables(tables), KeyFinder.from_tables(tables)
         self.wishes, self.richness = WishReader.from_tables(tables), tables["richness"]
         self.formfinder, self.dynamics = FormFinder.from_tables(tables), Dynamics.from_tables(tables)
+
+    @cached_property
+    def beats(self) -> BeatModel:
+        return read_beat_model(self.folder)
 
     def _verify(self, name: str, checksum: int) -> None:
         if checksum != self._checksums.get(name):

@@ -9,9 +9,11 @@ from hcdmg.engine.music.chart import typed_bars
 from hcdmg.engine.runtime.request import TrackNames
 from hcdmg.engine.song.changes import Change, split_at_section
 from hcdmg.presets import CONTROLS, PARTS, ControlError, PartSettings, Settings
-from hcdmg.presets.values import means_auto
+from hcdmg.presets.values import Number, means_auto
 
 ACTIONS = ("intro", "form", "chords", "reroll")
+BEATS = ("auto", "file", "find")
+PICKUP, PLAYED_AT = Number("pickup", 0, 32), Number("played_at", 40, 240)
 
 
 @dataclass(frozen=True)
@@ -24,11 +26,21 @@ class Options:
     loop: bool = False
     tempo: float | None = None
     metre: str | None = None
+    beats: str = "auto"
+    pickup: float | None = None
+    played_at: float | None = None
 
     def __post_init__(self) -> None:
         for name in ("tempo", "metre"):
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, *CONTROLS[name].read([value]))
+        for name, kind in (("pickup", PICKUP), ("played_at", PLAYED_AT)):
+            if (value := getattr(self, name)) is not None:
+                object.__setattr__(self, name, kind.read(value))
+        if self.beats not in BEATS:
+            raise ControlError(f"beats is one of {', '.join(BEATS)}, not {self.beats!r}")
+        if self.beats == "file" and self.played_at:
+            raise ControlError("--played-at is for finding the beats, and --beats file keeps the file's; give one")
         for part in (*self.keep, *(value for name, value in self.changes if name == "reroll" and value)):
             if part not in PARTS:
                 raise ControlError(f"a part is one of {', '.join(PARTS)}, not {part!r}")

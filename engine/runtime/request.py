@@ -16,6 +16,7 @@ from hcdmg.engine.music.markers import Markers
 from hcdmg.engine.music.notes import EARLY, Array, ends, make_notes
 from hcdmg.engine.music.picker import MelodyPicker
 from hcdmg.engine.music.piece import LONGEST_PIECE, Piece, Track
+from hcdmg.engine.music.retiming import Move, moved_piece, moved_track
 from hcdmg.engine.music.signatures import stated_key
 from hcdmg.engine.song.edits import identified, with_beats_heard
 from hcdmg.engine.song.stretch import harmonised
@@ -35,6 +36,7 @@ class Request:
     kept: Mapping[str, Track]  # by part
     choice: str = ""  # which tracks were taken for the melody, if there was a choice
     runners_up: tuple[str, ...] = ()  # the others that it may be, if that choice was close
+    bars_found: str = ""  # a line for the user, if the bars are not the file's
 
     @classmethod
     def of(
@@ -75,6 +77,21 @@ class Request:
     @property
     def has_notes(self) -> bool:
         return bool(len(self._notes))
+
+    @property
+    def start(self) -> float:
+        """Of the first note that is arranged."""
+        return float(self._notes["start"].min())
+
+    def moved(self, move: Move) -> "Request":
+        """With the piece's metres and tempos as they were."""
+        return replace(
+            self,
+            piece=moved_piece(self.piece, move),
+            performance=moved_track(self.performance, move),
+            chords=self.chords and moved_track(self.chords, move),
+            kept={part: moved_track(track, move) for part, track in self.kept.items()},
+        )
 
     def in_its_key(self, settings: Settings) -> Settings:
         """The settings with the file's own key, unless they give one."""

@@ -83,9 +83,8 @@ def read_source(source: Source) -> Piece:
 def _on_beats(piece: Piece, beats: Array) -> Piece:
     """Each row of `beats` is a time in seconds; its last column is 1 on downbeats."""
     changes = np.array([time for time, _ in piece.tempos] + [piece.end + 1e4])
-    seconds = np.append(0, np.cumsum(np.diff(changes) * 60 / piece.tempo_at(changes[:-1])))
     downbeats = np.flatnonzero(beats[:, -1])
-    times, downbeats = np.interp(beats[downbeats[0] :, 0], seconds, changes), downbeats - downbeats[0]
+    times, downbeats = np.interp(beats[downbeats[0] :, 0], piece.seconds(changes), changes), downbeats - downbeats[0]
     tracks = []
     for track in piece.tracks:
         notes = track.notes[(track.notes["start"] > times[0] - 0.1) & (track.notes["start"] < times[-1])]
