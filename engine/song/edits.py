@@ -84,7 +84,7 @@ def in_metre(version: Version, metre: Metre) -> Version:
     """The same melody and chords at the same times, with the band to be arranged anew."""
     old, ended = without_ending(version), version.ending is not None
     sheet = replace(old.sheet, metres=[(0.0, metre)])
-    new = Version(sheet, old.played, old.settings, tune=old.tune)
+    new = Version(sheet, old.played, old.settings, tune=old.tune, title=old.title)
     for first, last in runs(np.flatnonzero(old.beats["heard"])):
         start, end = old.grid.edges[[first, last]]
         new = with_beats_heard(new, slice(new.grid.beat_at(start), new.grid.beat_at(end - EARLY) + 1))

@@ -68,6 +68,7 @@ def _facts(version: Version) -> dict[str, Any]:
         "named": version.named,
         "sections": [asdict(section) for section in version.sections],
         "tune": version.tune,
+        "title": version.title,
     }
 
 
@@ -107,6 +108,7 @@ def version_of(arrays: Mapping[str, Array], facts: Mapping[str, Any]) -> Version
         tuple((int(bar), str(name)) for bar, name in facts["named"]),
         tuple(Section(**section) for section in facts["sections"]),
         str(facts["tune"]),
+        str(facts.get("title", "")),
     )
     _check(version)
     return version

@@ -45,21 +45,39 @@ def save_song(history: History, path: Path, library: Library) -> None:
 
 def open_song(path: Path, library: Library) -> Song:
     """`library` gets those of the song's presets that it lacks."""
-    arrays, header = read_tensors(path, "song", FORMAT)
-    try:
+    with _contents(path) as (arrays, header):
         if header["format"] < FORMAT:
             versions, now, stored = [_without_history(arrays, header)], 0, {}
-        elif header["checksum"] != _checksum(arrays, {name: header[name] for name in ("now", "presets")}):
-            raise ValueError("its checksum is wrong")
         else:
-            versions = [decoded(arrays[f"version.{number}"].tobytes()) for number in range(len(arrays))]
+            versions = [_version(arrays, number) for number in range(len(arrays))]
             now, stored = header["now"], {name: Preset.from_dict(fields) for name, fields in header["presets"].items()}
         history = History(versions[now], tuple(versions[:now]), tuple(versions[:now:-1]))
-    except (KeyError, TypeError, ValueError, IndexError, zlib.error, SafetensorError) as error:
-        raise UserError(f"{path} is damaged: {error}") from error
     for name in _preset_names(versions):
         library.stand_in(name, stored.get(name))
     return Song(history)
+
+
+def latest_version(path: Path) -> Version:
+    """Without unpacking its history."""
+    with _contents(path) as (arrays, header):
+        return _without_history(arrays, header) if header["format"] < FORMAT else _version(arrays, header["now"])
+
+
+def _version(arrays: Mapping[str, Array], number: int) -> Version:
+    return decoded(arrays[f"version.{number}"].tobytes())
+
+
+@contextmanager
+def _contents(path: Path) -> Iterator[tuple[dict[str, Array], dict[str, Any]]]:
+    """Whatever fails in reading them is reported as damage."""
+    arrays, header = read_tensors(path, "song", FORMAT)
+    try:
+        is_checked = header["format"] >= FORMAT
+        if is_checked and header["checksum"] != _checksum(arrays, {name: header[name] for name in ("now", "presets")}):
+            raise ValueError("its checksum is wrong")
+        yield arrays, header
+    except (KeyError, TypeError, ValueError, IndexError, zlib.error, SafetensorError) as error:
+        raise UserError(f"{path} is damaged: {error}") from error
 
 
 @contextmanager

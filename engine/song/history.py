@@ -1,6 +1,7 @@
 """The versions that a song has had."""
 
-from dataclasses import dataclass
+import uuid
+from dataclasses import dataclass, replace
 
 from hcdmg.engine.song.version import Version
 from hcdmg.presets import ControlError
@@ -33,6 +34,15 @@ class History:
         if not self.future:
             raise ControlError("there is nothing to redo")
         return History(self.future[-1], (*self.past, self.now), self.future[:-1])
+
+    def as_new_tune(self) -> "History":
+        """The same versions, as a tune that no other song or file has."""
+        tune = uuid.uuid4().hex
+        past, (now,), future = (
+            tuple(replace(each, tune=each.tune and tune) for each in versions)
+            for versions in (self.past, (self.now,), self.future)
+        )
+        return History(now, past, future)
 
     def of_this_tune(self) -> "History":
         """A song's file holds nothing of the tunes that were cleared before or after it."""

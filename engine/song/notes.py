@@ -26,6 +26,10 @@ def touch_of(settings: Settings, library: Library) -> Touch:
     return Touch(humanize=faders.humanize, swing=faders.swing)
 
 
+def melody_program(version: Version) -> int:
+    return next((track.program for track in version.sheet.tracks if track.name == MELODY.title()), 0)
+
+
 def with_kept(parts: list[Array], version: Version) -> list[Array]:
     """The user's own notes, exactly, in place of the rows that the networks read them as."""
     return [

@@ -36,9 +36,9 @@ class Song:
     def empty(cls, settings: Settings, metre: Metre | None = None) -> "Song":
         return cls(History(Version(blank_sheet(metre or Metre()), settings=((0, settings),))))
 
-    def copy(self) -> "Song":
-        """As it is now, for another thread. The versions are shared, so it costs nothing."""
-        song = Song(self._history)
+    def copy(self, with_history: bool = True) -> "Song":
+        """As it is now, for another thread or process. The versions are shared, so it costs nothing."""
+        song = Song(self._history if with_history else History(self.now))
         song._muted = self._muted
         return song
 
@@ -129,6 +129,14 @@ class Song:
         """Take another song's place. What was here stays in the history."""
         self._change_to(replace(version, tune=self.now.tune))
 
+    def begin(self, version: Version) -> None:
+        """A new tune, as after `clear`, in one step."""
+        self._change_to(replace(version, tune=""))
+
+    def resume(self, history: History) -> None:
+        """Go on with another song. This one is set aside, and undo no longer reaches it."""
+        self._become(history, None)
+
     def clear(self) -> None:
         """Forget the notes. The settings, the metre and the tempo stay."""
         if (now := self.now).bars:
@@ -181,6 +189,32 @@ class Song:
         if now.ending is not None and named and named[-1][0] >= now.bars:
             raise ControlError(f"there is no bar {named[-1][0] + 1}; the song has {now.bars}")
         self._change_to(edits.with_form(now, named))
+
+    def mark(self, bar: int, name: str) -> None:
+        """A section begins in this bar. With no name, the one that did is joined to the one before."""
+        form = dict(self.now.form)
+        if bar >= self.now.bars:
+            raise ControlError(f"there is no bar {bar + 1}; the song has {self.now.bars}")
+        if name:
+            form[bar] = name
+        elif bar not in list(form)[1:]:
+            raise ControlError(f"no section follows another in bar {bar + 1}")
+        else:
+            del form[bar]
+        self._change_to(edits.with_form(self.now, tuple(sorted(form.items()))))
+
+    def move_section(self, bar: int, to: int) -> None:
+        """Its first bar moves between those of its neighbours."""
+        form = dict(self.now.form)
+        if bar not in form:
+            raise ControlError(f"no section begins in bar {bar + 1}")
+        earliest = max((own + 1 for own in form if own < bar), default=0)
+        latest = min((own for own in form if own > bar), default=self.now.bars) - 1
+        if not earliest <= to <= latest:
+            raise ControlError(f"that section can begin in bars {earliest + 1} to {latest + 1}")
+        if to != bar:
+            form[to] = form.pop(bar)
+            self._change_to(edits.with_form(self.now, tuple(sorted(form.items()))))
 
     def release(self, part: str) -> None:
         """The band plays this part again, in place of the user's own."""

@@ -1,7 +1,10 @@
 """A song's form and chords as lines of text."""
 
-from bisect import bisect_right
+from itertools import pairwise
 
+import numpy as np
+
+from hcdmg.engine.music.notes import firsts
 from hcdmg.engine.music.piece import Piece
 from hcdmg.engine.song.version import Version
 
@@ -17,13 +20,20 @@ def chart_lines(version: Version, piece: Piece) -> list[str]:
     """Each line has a section's name, the number of a bar, and from there on the chords, as `--chords` takes them."""
     starts = {section.first_bar: section.name for section in version.sections}
     width, lines = max(map(len, starts.values()), default=0), list[tuple[int, list[str]]]()
-    times = [time for time, _ in piece.markers]
-    for bar in range(version.first_bar, version.bars):
+    for bar, text in enumerate(bar_texts(version, piece), version.first_bar):
         if not lines or bar in starts or len(lines[-1][1]) == BARS_A_LINE:
             lines.append((bar, []))
-        places = (bisect_right(times, beat + 1e-6) for beat in version.grid.bars(bar, bar + 1).edges[:-1].tolist())
-        lines[-1][1].append(_bar_text([piece.markers[place - 1][1] if place else "N.C." for place in places]))
+        lines[-1][1].append(text)
     return [f"{starts.get(bar, ''):{width}} {bar + 1:>4}: {' | '.join(bars)}" for bar, bars in lines]
+
+
+def bar_texts(version: Version, piece: Piece) -> list[str]:
+    """The chords of each bar, from the song's first."""
+    grid = version.grid.bars(version.first_bar, version.bars)
+    names = ["N.C.", *(name for _, name in piece.markers)]
+    places = np.searchsorted([time for time, _ in piece.markers], grid.edges[:-1] + 1e-6, "right").tolist()
+    bars = pairwise([*firsts(grid.bar).tolist(), len(grid)])
+    return [_bar_text([names[place] for place in places[first:last]]) for first, last in bars]
 
 
 def _bar_text(names: list[str]) -> str:

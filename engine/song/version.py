@@ -1,7 +1,7 @@
 """One state of a song. It never changes, so the history and other threads share it without a copy."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property, lru_cache
 from itertools import pairwise
 
@@ -55,6 +55,7 @@ class Version:
     named: tuple[tuple[int, str], ...] = ()  # the user's sections, as first bar and name
     sections: tuple[Section, ...] = ()  # none until the model has read the form
     tune: str = ""  # shared by the versions from a first bar up to `clear`, which belong in one file
+    title: str = ""  # the name of the file that the melody came from
 
     def __post_init__(self) -> None:
         for table in (self.beats, self.band, *self.played.values()):
@@ -84,6 +85,15 @@ class Version:
         bar = self.grid.bar_at(first_note + EARLY)
         start, end, next_end = (self.grid.bar_start(own) for own in range(bar, bar + 3))
         return bar + (end - max(first_note, start) <= (next_end - end) / 2 + EARLY or (bar == 0 and 2 * end < next_end))
+
+    @property
+    def form(self) -> tuple[tuple[int, str], ...]:
+        """Each section's first bar and name. Until the model has read them, the user's."""
+        return tuple((section.first_bar, section.name) for section in self.sections) or self.named
+
+    def __getstate__(self) -> dict[str, object]:
+        """Without what is cached, which is larger than most songs."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     @property
     def is_backing(self) -> bool:
