@@ -11,13 +11,41 @@ class OwnClock(ClockSource):
     def __init__(self, timeline: Timeline, tempo: float | None) -> None:
         super().__init__(timeline)
         self.given_tempo = tempo
+        self.start = 0.0  # the place from which it plays
+        self.loop: tuple[float, float] | None = None
         self._taps: list[float] = []
 
     def play(self, time: float, tempo: float, count_in: float = 0.0) -> None:
-        """Bar 1 begins `count_in` quarter notes from now."""
+        """It reaches `start` in `count_in` quarter notes from now."""
         self.timeline.halt(time)
         self.timeline.anchor(time, -count_in, tempo)
-        self.timeline.jump(self, 0.0, 0.0)
+        self._go_to(0.0, self.start)
+
+    def locate(self, time: float, place: float) -> None:
+        self.start = place
+        if self.leads:
+            self._go_to(self.timeline.elapsed(time), place)
+
+    def set_loop(self, time: float, loop: tuple[float, float] | None) -> None:
+        """It goes to the loop, unless it is playing within it."""
+        self.loop, timeline = loop, self.timeline
+        if self.leads:
+            timeline.loop = loop
+        if loop and not (self.leads and loop[0] <= timeline.place(timeline.elapsed(time)) < loop[1]):
+            self.locate(time, loop[0])
+        elif loop:
+            self.start = loop[0]
+
+    def poll(self, time: float) -> None:
+        timeline, elapsed = self.timeline, self.timeline.elapsed(time)
+        if timeline.loop and (beyond := timeline.place(elapsed) - timeline.loop[1]) >= 0:
+            start, end = timeline.loop
+            self._go_to(elapsed - beyond % (end - start), start)
+
+    def _go_to(self, elapsed: float, place: float) -> None:
+        """The timeline is told of the loop, so that its wrap is foreseen."""
+        self.timeline.jump(self, elapsed, place)
+        self.timeline.loop = self.loop if self.loop and place < self.loop[1] else None
 
     def set_tempo(self, time: float, tempo: float) -> None:
         self.given_tempo = tempo

@@ -26,6 +26,7 @@ class Halt:
 class Timeline:
     def __init__(self) -> None:
         self.source: ClockSource | None = None  # None when stopped
+        self.sources: list[ClockSource] = []
         self.cycle: float = LONGEST_PIECE  # places wrap here, even if the sender's position runs on
         self.loop: tuple[float, float] | None = None  # the latest jump back, as (to, from)
         self.loop_repeated = False
@@ -97,6 +98,7 @@ class ClockSource:
 
     def __init__(self, timeline: Timeline) -> None:
         self.timeline = timeline
+        timeline.sources.append(self)
 
     @property
     def leads(self) -> bool:
@@ -111,6 +113,9 @@ class ClockSource:
     def run_ahead(self) -> float:
         """How many quarter notes past its latest word the band may play."""
         return math.inf
+
+    def note_played(self, time: float) -> None:
+        """Called for each note that the user strikes, whether it leads or not."""
 
     def poll(self, time: float) -> None:
         """Called while it leads."""

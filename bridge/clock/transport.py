@@ -20,7 +20,7 @@ class Transport(Timeline):
 
     @property
     def has_master(self) -> bool:
-        return self.midi.is_master or self._sync.is_master
+        return any(source.is_master for source in self.sources)
 
     @property
     def tempo(self) -> float | None:

@@ -30,6 +30,7 @@ class Player:
         self._levels: Sequence[float] = (1.0,) * len(PARTS)
         self._level_changes: list[tuple[float, Sequence[float]]] = []
         self.last_struck = [-math.inf] * len(PARTS)
+        self.soloed: frozenset[int] = frozenset()
 
     def queue(self, start: float, end: float, parts: Sequence[Array], now: float, seamless: bool, chase: bool) -> None:
         """Play these notes from `start` to `end`, in place of any that were queued for then.
@@ -67,6 +68,9 @@ class Player:
     def set_levels(self, levels: Sequence[float], start: float) -> None:
         self._level_changes = [change for change in self._level_changes if change[0] < start] + [(start, levels)]
 
+    def _level(self, part: int) -> float:
+        return self._levels[part] if part in self.soloed or not self.soloed else 0.0
+
     @property
     def next_due(self) -> float:
         starts = [note.start for note in self._upcoming[-1:]] + [start for start, _ in self._level_changes[:1]]
@@ -75,11 +79,11 @@ class Player:
     def advance(self, now: float) -> None:
         while self._level_changes and self._level_changes[0][0] <= now:
             self._levels = self._level_changes.pop(0)[1]
-        for note in [note for note in self.sounding.values() if note.end <= now or not self._levels[note.part]]:
+        for note in [note for note in self.sounding.values() if note.end <= now or not self._level(note.part)]:
             self._end(note, min(note.end, now))
         while self._upcoming and self._upcoming[-1].start <= now:
             note = self._upcoming.pop()
-            note.velocity = math.ceil(note.velocity * self._levels[note.part])
+            note.velocity = math.ceil(note.velocity * self._level(note.part))
             if note.velocity and now - note.start < OVERDUE and note.end > note.start:
                 if earlier := self.sounding.get((note.part, note.pitch)):
                     self._end(earlier, note.start)

@@ -1,7 +1,7 @@
 """The band: transport, listener, conductor and player joined up. It is handed the time, and does no I/O."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -65,6 +65,7 @@ class Session:
         self.arranging = Arranging(song, submit, output.report, self.conductor.arranged_anew)
         self.time = 0.0
         self.last_note_time = -math.inf
+        self.on_note: Callable[[float, str | None, int, int], None] = lambda *_: None  # the user's, with its lane
         self._started_by_note = False
         self._programs: tuple[int, ...] = ()
         self._set_cycle()
@@ -124,6 +125,7 @@ class Session:
     # What arrives
 
     def note(self, time: float, channel: int, pitch: int, velocity: int) -> None:
+        self.on_note(time, self._lanes.get(channel), pitch, velocity)
         self._follow_transport()
         if not velocity:
             self.listener.held.release(time, self.transport.elapsed(time), channel, pitch)
@@ -134,6 +136,9 @@ class Session:
 
     def _note_on(self, time: float, channel: int, pitch: int, velocity: int) -> None:
         transport, self.last_note_time = self.transport, time
+        for source in transport.sources if pitch in PLAYABLE else ():
+            source.note_played(time)
+        self._follow_transport()
         if not transport.rolling and transport.own.given_tempo and not transport.has_master and pitch in PLAYABLE:
             self.play(time)
             self._started_by_note = True
@@ -149,7 +154,7 @@ class Session:
 
     def play(self, time: float) -> None:
         version = self.song.now
-        tempo = self.transport.own.given_tempo or version.tempo_at(0)
+        tempo = self.transport.own.given_tempo or version.tempo_at(self.transport.own.start)
         if self.transport.midi.leads:
             raise ControlError("the band is following MIDI clock; play and stop it from the DAW")
         if not tempo:
