@@ -69,6 +69,8 @@ def _fader(name: str, text: str, changes: Literal["harmony", "parts", "playback"
 _PITCH, _VELOCITY = Number("pitch", 0, 127, True), Number("velocity", 0, 127, True)
 _TEMPO = Number("tempo", 20, 300)
 _BEATS = 4 * MOST_BARS
+_BAR = Number("bar", 1, MOST_BARS, True)
+_FROM_TO = Number("from", 0, MOST_BARS, True), Number("to", 0, MOST_BARS, True)
 
 _BAND = (
     Control("style", "A preset, by name or by index from 0", (Text("style"),), "harmony"),
@@ -88,13 +90,21 @@ _BAND = (
         (Text("chords", LONGEST_CHART),),
         optional=1,
     ),
-    Control("suggest", "Answered by the five best other chords for a bar", (Number("bar", 1, MOST_BARS, True),)),
+    Control("suggest", "Answered by the five best other chords for a bar", (_BAR,)),
+    Control("audition", "While stopped, play a chord under a bar's melody; nothing changes", (_BAR, Text("chord"))),
     Control(
         "form",
         "Sections by first bar, as in 1:verse 9:chorus. With none, the model's.",
         (Text("form", LONGEST_CHART),),
         optional=1,
     ),
+    Control(
+        "mark",
+        "A section of this name begins in this bar. With no name, the one that begins there joins the one before.",
+        (_BAR, Text("name", 40)),
+        optional=1,
+    ),
+    Control("move", "The section that begins in one bar begins in another; the melody stays", (_BAR, _BAR)),
     Control("intro", "Move the song later, until so many bars lie before the melody", (Number("bars", 0, 64, True),)),
     Control("reroll", "Another arrangement, from the next seed", cc=106),
     Control("undo", "Take back the last change, clip or pass", cc=107),
@@ -103,12 +113,13 @@ _BAND = (
     Control(
         "section",
         "Confine the next changes to these bars, counted from 1; with none, or 0 0, the whole song",
-        (Number("from", 0, MOST_BARS, True), Number("to", 0, MOST_BARS, True)),
+        _FROM_TO,
         optional=2,
     ),
 )
 _EACH_PART = (
     Control("mute", "Silence the part at once", (Switch("mute"),), "playback", cc=110),
+    Control("solo", "Play only the parts that have this on. It is no part of the song.", (Switch("solo"),)),
     Control("level", "Scale the part's velocities; 1 is as arranged", (Number("level"),), "playback", cc=114),
     Control("density", "As density, for this part alone", (Number("density"),), "parts"),
     Control("lock", "Keep the part's notes, whatever else changes", (Switch("lock"),), "playback"),
@@ -120,8 +131,12 @@ _EACH_PART = (
     ),
 )
 _TRANSPORT = (
-    Control("play", "Play from bar 1 on the bridge's own clock"),
+    Control("play", "Play on the bridge's own clock, from bar 1 or from where locate or loop says"),
     Control("stop", "Stop"),
+    Control("locate", "On the bridge's own clock, go to this bar, and start there from now on", (_BAR,)),
+    Control("loop", "On the bridge's own clock, repeat these bars; with none, or 0 0, play on", _FROM_TO, optional=2),
+    Control("sound", "Play the band and the melody through the speakers", (Switch("sound"),)),
+    Control("guide", "On the bridge's own clock, the speakers play the song's melody too", (Switch("guide"),)),
     Control("end", "Play an ending in the next bar, then stop", cc=109),
     Control("tempo", "Quarter notes a minute, when there is no MIDI clock", (_TEMPO,)),
     Control("tap", "Tap the tempo"),
@@ -154,6 +169,16 @@ def _for_part(control: Control, index: int) -> Control:
 CONTROLS = {
     control.name: control
     for control in (*_BAND, *(_for_part(c, index) for index in range(len(PARTS)) for c in _EACH_PART), *_TRANSPORT)
+}
+
+# These carry a file or its path, so the panel and the command line have them, and OSC does not.
+FILE_CONTROLS = {
+    control.name: control
+    for control in (
+        Control("open", "Take the melody of a MIDI file as a new song"),
+        Control("reopen", "Go on with a song that was saved"),
+        Control("download", "Answered by the song, once it is arranged"),
+    )
 }
 
 # What the bridge sends, besides each setting's value at the setting's own address.

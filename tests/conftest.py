@@ -2,6 +2,7 @@ import os
 import subprocess
 
 import pytest
+from browser import Panel, chromium
 from hypothesis import HealthCheck, settings
 from processes import BridgeProcess
 from studio import Studio
@@ -67,3 +68,23 @@ def start_bridge(tmp_path, monkeypatch):
     yield start
     for bridge in started:
         bridge.process.kill()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as started:
+        yield started
+
+
+@pytest.fixture
+def open_panel(browser):
+    opened = []
+
+    def open_page(bridge, **options):
+        opened.append(Panel(browser, bridge.panel, **options))
+        return opened[-1]
+
+    yield open_page
+    for panel in opened:
+        panel.page.close()
+    assert [fault for panel in opened for fault in panel.faults] == []

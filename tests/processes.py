@@ -64,6 +64,10 @@ class BridgeProcess:
     def said(self, pattern):
         return wait_for(lambda: re.search(pattern, "".join(self.lines)))
 
+    @property
+    def panel(self):
+        return self.said(r"Panel: (\S+)\n")[1]
+
     def send(self, name, *values):
         self.send_packet(build_msg(f"/hcdmg/{name}", list(values)).dgram)
 

@@ -24,7 +24,7 @@ class Studio(Rehearsal, Surface):
     def __init__(self, arranger, song=None, bpm=120, jitter=0.0, **setup):
         super().__init__(Planner(arranger), song or Song.empty(Settings(humanize=0)), Setup(**setup))
         self.song, self.transport, self.clock = self.session.song, self.session.transport, self.session.transport.midi
-        self.dispatcher = Dispatcher(self.session, None)
+        self.dispatcher = Dispatcher(self.session, {})
         self.time, self.bpm, self.jitter, self.random = 1.0, bpm, jitter, random.Random(0)
         self.sent, self.sounding, self.reports, self.replies, self.takes = [], set(), [], [], []
         self.refusals = []  # apart from `reports`, to which the writer's thread may add at any moment

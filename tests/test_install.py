@@ -29,7 +29,7 @@ def succeeded(*words, **options):
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
-    unshipped = shutil.ignore_patterns(".*", "build", "runs", "__pycache__", "*.egg-info")
+    unshipped = shutil.ignore_patterns(".*", "build", "runs", "node_modules", "__pycache__", "*.egg-info")
     source = shutil.copytree(ROOT, folder / "source", ignore=unshipped)
     succeeded(sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", folder, source)
     return next(folder.glob("*.whl"))

@@ -349,7 +349,7 @@ def test_live_files_follow_typed_chords(arranger):
 
 def test_the_terminal_has_keys_for_parts_and_fields_for_text(studio):
     studio.load(TUNE)
-    terminal = TerminalSurface(studio.dispatcher.dispatch, pytest.fail, pytest.fail)
+    terminal = TerminalSurface(studio.dispatcher.dispatch, pytest.fail, {"q": pytest.fail})
     for keys in (
         "\t",
         "m",

@@ -9,6 +9,9 @@ from studio import Studio
 from tunes import moved, overlap, strikes, tune
 
 from hcdmg.bridge.app.rehearsal import first_pass
+from hcdmg.bridge.control.dispatcher import Dispatcher
+from hcdmg.bridge.control.exports import Exports
+from hcdmg.bridge.control.monitoring import Monitoring
 from hcdmg.bridge.planning.planner import Planner
 from hcdmg.bridge.surfaces.midi import MidiControls
 from hcdmg.engine import UserError
@@ -237,7 +240,8 @@ def test_midi_controllers_reach_the_controls(loaded):
 
 def test_every_action_of_the_table_is_carried_out(studio):
     actions = {name for name, control in CONTROLS.items() if not control.changes}
-    assert actions - studio.dispatcher.actions.keys() == {"subscribe"}
+    others = Exports(studio.session, None).actions | Monitoring(studio.session, pytest.fail).actions
+    assert actions - Dispatcher(studio.session, others).actions.keys() == {"subscribe"}
 
 
 def test_a_saved_song_plays_the_same_notes(loaded, arranger, tmp_path):

@@ -1,14 +1,19 @@
 """A stand-in for a DAW: it loops a short tune into the bridge, with clock."""
 
+import threading
 import time
 from collections.abc import Callable
 from typing import Any
 
 from mido import Message
 
+from hcdmg.bridge.app.server import Bridge
 from hcdmg.bridge.clock.fit import TICKS
+from hcdmg.bridge.sound.render import render_audio
+from hcdmg.engine.cli import say
 
 TEMPO, PASSES, LENGTH = 100, 2, 16
+SPEAKERS_START = 10  # seconds
 # Pitch, start and length.
 TUNE = (
     *((64, 0, 1), (67, 1, 0.5), (69, 1.5, 0.5), (67, 2, 1.5), (64, 3.5, 0.5)),
@@ -18,7 +23,29 @@ TUNE = (
 )
 
 
-def play_demo(receive: Callable[[Any], None]) -> None:
+class Demo:
+    """It starts at once, and ends the bridge."""
+
+    def __init__(self, bridge: Bridge) -> None:
+        self._bridge, self._speakers = bridge, bridge.monitoring.speakers
+        threading.Thread(target=self._run, daemon=True).start()
+
+    def _run(self) -> None:
+        if self._speakers:
+            self._speakers.wait_until_settled(SPEAKERS_START)
+        self._bridge.view.say("Demo: four bars, twice. The band follows them live, then plays its arrangement")
+        _play(self._bridge.receive_midi)
+        self._bridge.post(self._bridge.quit)
+
+    def leave_recording(self) -> None:
+        """Once the take is saved, and only if it could not be heard."""
+        take = self._bridge.storage.archive.latest.get("take")
+        if take and (not self._speakers or self._speakers.failure):
+            render_audio(take, take.with_suffix(".wav"))
+            say(f"The demo was not played through speakers; hear it in {take.with_suffix('.wav')}")
+
+
+def _play(receive: Callable[[Any], None]) -> None:
     events = [(0.0, Message("start"))]
     for top in range(0, PASSES * LENGTH, LENGTH):
         events.append((top, Message("songpos", pos=0)))

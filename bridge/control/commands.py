@@ -1,5 +1,6 @@
 """A command, and the surface that it came from."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,8 +14,11 @@ class Surface:
     selection: Bars | None = WHOLE_SONG  # None spares the bars that have a value of their own
 
     def reply(self, sender: str, name: str, *values: Any) -> None:
-        """`name` is one of `REPLIES`."""
+        """`name` is one of `REPLIES`, or answers one of `FILE_CONTROLS`."""
         raise NotImplementedError
+
+    def refuse(self, command: "Command", cause: str) -> None:
+        self.reply(command.sender, "error", f"{command.control.address}: {cause}")
 
 
 @dataclass(frozen=True)
@@ -29,4 +33,7 @@ class Command:
         self.surface.reply(self.sender, name, *values)
 
     def refuse(self, cause: str) -> None:
-        self.reply("error", f"{self.control.address}: {cause}")
+        self.surface.refuse(self, cause)
+
+
+Action = Callable[[Command], None]

@@ -1,12 +1,13 @@
 """Carrying out each control of the table, from whichever surface it comes."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from hcdmg.bridge.control.commands import Command
+from hcdmg.bridge.clock.own import OwnClock
+from hcdmg.bridge.control.commands import Action, Command
 from hcdmg.bridge.control.editing import Editing
 from hcdmg.bridge.control.styles import Change, StyleChanges
 from hcdmg.bridge.planning.jobs import Answer, Failure, Suggest, Suggestions
@@ -25,12 +26,11 @@ from hcdmg.presets.settings import STYLE_CONTROLS
 ONE_MOVE = 1.0  # seconds; moves of one fader within them are undone together
 MOST_SUGGESTING = 64
 OSC_CHANNEL = 16  # melody notes that come as commands get a channel that MIDI does not have
-Action = Callable[[Command], None]
 
 
 class Dispatcher:
-    def __init__(self, session: Session, export: Action) -> None:
-        """`export` answers `save` and `arrange`."""
+    def __init__(self, session: Session, others: Mapping[str, Action]) -> None:
+        """`others` are the actions that need more than the session: files, speakers or Link."""
         self._session, self._song = session, session.song
         self.styles = StyleChanges(session.library, session.submit, self._change_style)
         self._move: tuple[object, float, object] = (None, -math.inf, None)  # which fader, when, and its step
@@ -41,9 +41,12 @@ class Dispatcher:
             **dict.fromkeys((*STYLE_CONTROLS, "like"), self.styles.ask),
             **dict.fromkeys(("reroll", *(f"{part}/reroll" for part in PARTS)), self._reroll),
             **{f"{part}/keep": self._keep for part in PARTS},
+            **{f"{part}/solo": self._solo for part in PARTS},
             "chords": self._set_chords,
             "suggest": self._suggest,
             "form": lambda command: self._song.set_form("".join(command.values)),
+            "mark": lambda command: self._song.mark(command.values[0] - 1, "".join(command.values[1:])),
+            "move": lambda command: self._song.move_section(*(bar - 1 for bar in command.values)),
             "intro": lambda command: editing.set_intro(*command.values),
             "undo": lambda _: editing.undo(),
             "redo": lambda _: editing.redo(),
@@ -52,6 +55,8 @@ class Dispatcher:
             "end": lambda _: session.conductor.perform(ENDING),
             "play": lambda command: session.play(command.time),
             "stop": lambda command: transport.halt(command.time),
+            "locate": self._locate,
+            "loop": self._loop,
             "tempo": lambda command: transport.own.set_tempo(command.time, *command.values),
             "tap": lambda command: transport.own.tap(command.time),
             "sync": lambda command: transport.sync(command.time, *command.values),
@@ -61,8 +66,7 @@ class Dispatcher:
             "note": lambda command: session.note(command.time, OSC_CHANNEL, *command.values),
             "melody": self._hear_clip,
             "ping": lambda command: command.reply("pong"),
-            "save": export,
-            "arrange": export,
+            **others,
         }
 
     def dispatch(self, command: Command) -> None:
@@ -96,6 +100,23 @@ class Dispatcher:
         (channel,) = command.values
         self._session.keep(str(command.control.part), channel - 1 if channel else None)
 
+    def _solo(self, command: Command) -> None:
+        player, part = self._session.player, {PARTS.index(str(command.control.part))}
+        player.soloed = player.soloed | part if command.values[0] else player.soloed - part
+
+    def _locate(self, command: Command) -> None:
+        self._own_clock().locate(command.time, self._song.now.grid.bar_start(command.values[0] - 1))
+
+    def _loop(self, command: Command) -> None:
+        bars, start_of = _bars_of(command), self._song.now.grid.bar_start
+        self._own_clock().set_loop(command.time, bars and (start_of(bars[0]), start_of(bars[1])))
+
+    def _own_clock(self) -> OwnClock:
+        transport = self._session.transport
+        if transport.source and not transport.own.leads:
+            raise ControlError(f"the band is following {transport.source.name}; locate and loop there")
+        return transport.own
+
     def _set_chords(self, command: Command) -> None:
         self._song.set_chords("".join(command.values), self._session.tempo, command.surface.selection or WHOLE_SONG)
 
@@ -115,10 +136,7 @@ class Dispatcher:
         self._suggesting += 1
 
     def _select(self, command: Command) -> None:
-        first, last = (command.values or (0,))[0], (command.values or (0,))[-1]
-        if last < first:
-            raise ControlError("section takes its first bar and then its last")
-        command.surface.selection = (max(first - 1, 0), last) if last else WHOLE_SONG
+        command.surface.selection = _bars_of(command) or WHOLE_SONG
 
     def _hear_clip(self, command: Command) -> None:
         pitch, start, length, velocity = np.reshape(command.values, (-1, 4)).T
@@ -126,3 +144,11 @@ class Dispatcher:
             raise ControlError(f"a song has at most {MOST_BARS:,} bars and {LONGEST_PIECE:,} quarter notes")
         notes = in_order(make_notes(start, np.maximum(length, 0.02), pitch, np.maximum(velocity, 1)))
         self._editing.hear_clip(notes)
+
+
+def _bars_of(command: Command) -> Bars | None:
+    """From FROM and TO, which count from 1."""
+    first, last = (command.values or (0,))[0], (command.values or (0,))[-1]
+    if last < first:
+        raise ControlError(f"{command.control.name} takes its first bar and then its last")
+    return (max(first - 1, 0), last) if last else None

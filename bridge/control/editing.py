@@ -6,6 +6,8 @@ from functools import partial
 from hcdmg.bridge.playing.session import Session
 from hcdmg.engine.music.grid import Metre
 from hcdmg.engine.music.notes import Array
+from hcdmg.engine.song.history import History
+from hcdmg.engine.song.version import Version
 
 
 class Editing:
@@ -14,6 +16,21 @@ class Editing:
 
     def clear(self) -> None:
         self._change(self._song.clear)
+
+    def begin(self, version: Version) -> None:
+        self._take_up(partial(self._song.begin, version))
+
+    def resume(self, history: History) -> None:
+        self._take_up(partial(self._song.resume, history))
+
+    def _take_up(self, change: Callable[[], None]) -> None:
+        """The own clock's loop and tempo were the last song's."""
+        session, own = self._session, self._session.transport.own
+        if own.leads:
+            session.transport.halt(session.time)
+            session.advance(session.time)  # the pass ends in the song that it was played into
+        own.start, own.loop, own.given_tempo = 0.0, None, session.setup.tempo
+        self._change(change)
 
     def hear_clip(self, notes: Array) -> None:
         self._change(partial(self._song.hear_clip, notes, self._session.tempo))

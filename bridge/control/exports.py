@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from hcdmg.bridge.control.commands import Command
+from hcdmg.bridge.control.commands import Action, Command
 from hcdmg.bridge.playing.session import Session
 from hcdmg.bridge.storage.storage import Storage
 from hcdmg.engine.music.piece import Piece
@@ -22,10 +22,11 @@ class Exports:
         self._waiting: dict[object, Command] = {}
         self._next_answer = 0.0
         self._saves, self._saved_revision, self._saved_path = 0, -1, Path()
+        self.actions: dict[str, Action] = dict.fromkeys(("arrange", "save", "download"), self._ask)
 
-    def ask(self, command: Command) -> None:
-        """`arrange` or `save`. One asker is answered once."""
-        if command.control.name == "save" and not self._session.song.now.bars:
+    def _ask(self, command: Command) -> None:
+        """One asker is answered once."""
+        if command.control.name != "arrange" and not self._session.song.now.bars:
             raise ControlError("there is no melody to save yet")
         if command.control.name == "save" and self._saves >= MOST_SAVES:
             raise ControlError(f"{MOST_SAVES} arrangements have been saved; restart the bridge to save more")
@@ -35,7 +36,7 @@ class Exports:
         session = self._session
         if not self._waiting or now < self._next_answer or not session.arranging.finished:
             return
-        self._next_answer, song = now + PAUSE, session.song.copy()
+        self._next_answer, song = now + PAUSE, session.song.copy(with_history=False)
         if session.transport.tempo and len(song.now.sheet.tempos) <= 1:
             song.set_tempo(session.transport.tempo)
         waiting, self._waiting = self._waiting, {}
@@ -50,6 +51,9 @@ class Exports:
         """On the writer's thread, since a long song takes a while."""
         if command.control.name == "arrange":
             _send(command, song_piece(song, self._session.library))
+            return
+        if command.control.name == "download":
+            command.reply("song", song)
             return
         if revision != self._saved_revision or not self._saved_path.is_file():
             self._saved_path = self._storage.archive.write_piece("arrangement", song_piece(song, self._session.library))

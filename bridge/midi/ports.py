@@ -48,10 +48,9 @@ class Ports:
     def has_driver(self) -> bool:
         return self._driver is not None
 
-    @property
-    def summary(self) -> str:
-        names = [self._wires[role].name if role in self._open else "(none)" for role in (INPUT, OUTPUT)]
-        return " -> ".join(names) if self._driver else "no MIDI system"
+    def name_of(self, role: str) -> str:
+        """Of the port that is open for it, if one is."""
+        return self._wires[role].name if role in self._open else ""
 
     def _say(self, topic: str, message: str) -> None:
         if self._said.get(topic, "") != message:

@@ -1,10 +1,14 @@
 """What the planner is asked, and what it answers. A job carries all that it needs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
+from hcdmg.engine.music.piece import Piece
+from hcdmg.engine.song.changes import Change
 from hcdmg.engine.song.stretch import Plan, Stretch
-from hcdmg.presets import Settings
+from hcdmg.engine.song.version import Version
+from hcdmg.presets import Preset, Settings
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +40,35 @@ class Suggest:
     bar: int
 
 
+@dataclass(frozen=True, eq=False)
+class MelodyFile:
+    title: str
+    piece: Piece
+    choices: Mapping[str, Any]  # as `Options` has them: its tracks, and where its bars are
+    changes: Sequence[Change] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class ReadFile:
+    file: MelodyFile
+    settings: Settings
+    loop_bars: int | None
+
+
+@dataclass(frozen=True, eq=False)
+class TakePresets:
+    """Those that a song has brought with it."""
+
+    presets: Mapping[str, Preset]
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    version: Version
+    melody_tracks: tuple[int, ...]  # from 0
+    notices: tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class Suggestions:
     names: list[str]
@@ -53,7 +86,7 @@ class Notice:
     text: str
 
 
-Job = Arrange | Follow | ReadStyle | Suggest
-Answer = Plan | Suggestions | Failure | Notice | None
+Job = Arrange | Follow | ReadStyle | Suggest | ReadFile | TakePresets
+Answer = Plan | Suggestions | Reading | Failure | Notice | None
 Callback = Callable[[Answer], None]
 Submit = Callable[[Job, Callback], None]

@@ -1,8 +1,21 @@
 """The planner: it runs the model on jobs, and holds nothing but caches."""
 
+import re
 from dataclasses import replace
 
-from hcdmg.bridge.planning.jobs import Answer, Arrange, Failure, Follow, Job, Notice, Suggest, Suggestions
+from hcdmg.bridge.planning.jobs import (
+    Answer,
+    Arrange,
+    Failure,
+    Follow,
+    Job,
+    Notice,
+    ReadFile,
+    Reading,
+    Suggest,
+    Suggestions,
+    TakePresets,
+)
 from hcdmg.engine.errors import cause_of
 from hcdmg.engine.runtime.arranger import Arranger
 from hcdmg.engine.runtime.options import Options
@@ -32,5 +45,22 @@ class Planner:
             return self.arranger.filling(job.stretch).follow(job.beat, job.planned)
         if isinstance(job, Suggest):
             return Suggestions(self.arranger.filling(job.stretch).suggest(job.bar))
+        if isinstance(job, ReadFile):
+            return self._read(job)
+        if isinstance(job, TakePresets):
+            for name, preset in job.presets.items():
+                self.arranger.library.stand_in(name, preset)
+            return None
         notice = self.arranger.resolver.prepare(job.settings)
         return Notice(notice) if notice else None
+
+    def _read(self, job: ReadFile) -> Reading:
+        options = Options.of(job.settings, bars=job.loop_bars, loop=bool(job.loop_bars), **job.file.choices)
+        options = replace(options, changes=[*options.changes, *job.file.changes])
+        song, request = self.arranger.song_for(job.file.piece, options)
+        assert request  # only a song has none
+        return Reading(
+            replace(song.now, title=job.file.title),
+            tuple(int(n) - 1 for n in re.findall(r"(?:s? |and )(\d+)", request.choice)),
+            (),
+        )

@@ -3,7 +3,6 @@
 import multiprocessing
 import os
 import queue
-import signal
 import sys
 import threading
 import time
@@ -16,7 +15,8 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, get_args
 
-from hcdmg.bridge.planning.jobs import Answer, Callback, Failure, Follow, Job, Notice
+from hcdmg.bridge.children import yield_to_bridge
+from hcdmg.bridge.planning.jobs import Answer, Callback, Failure, Follow, Job, Notice, TakePresets
 from hcdmg.engine.errors import UserError, cause_of
 from hcdmg.presets import Preset
 
@@ -29,13 +29,8 @@ class Ready:
 
 
 def _serve(connection: Connection, model: Path | None, device: str, stand_ins: Mapping[str, Preset]) -> None:
-    for name in ("SIGINT", "SIGQUIT"):  # these keys are for the bridge, which then closes the pipe
-        signal.signal(getattr(signal, name, signal.SIGINT), signal.SIG_IGN)
+    yield_to_bridge()
     sys.setswitchinterval(0.0001)  # a live job gives up the interpreter often, and must get it back at once
-    if sys.platform != "win32":
-        os.nice(5)  # notes and audio come first
-    if sys.platform == "linux":
-        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))  # waking, it does not push them off their core
     os.environ["HF_HUB_DISABLE_PROGRESS_BARS"], os.environ["HF_HUB_VERBOSITY"] = "1", "error"
     from hcdmg.bridge.planning.planner import Planner
     from hcdmg.engine.runtime.arranger import Arranger
@@ -56,8 +51,7 @@ def _serve(connection: Connection, model: Path | None, device: str, stand_ins: M
     except Exception as error:
         send(Failure(cause_of(error)))
         return
-    for name, preset in stand_ins.items():
-        planner.arranger.library.stand_in(name, preset)
+    planner.answer(TakePresets(stand_ins))
     send(Ready(planner.arranger.device))
 
     live: list[Future[None]] = []  # the latest live job

@@ -24,6 +24,7 @@ class Archive:
         if not os.access(folder, os.W_OK):
             raise UserError(f"{folder} cannot be written to; choose another with --takes")
         self.folder, self.report = folder, report
+        self.latest: dict[str, Path] = {}  # by kind
 
     def write_new(self, kind: str, suffix: str, write: Callable[[Path], None]) -> Path:
         path = self._new_path(kind, suffix)
@@ -32,6 +33,7 @@ class Archive:
         except BaseException:
             path.unlink(missing_ok=True)
             raise
+        self.latest[kind] = path
         return path
 
     def write_piece(self, kind: str, piece: Piece) -> Path:

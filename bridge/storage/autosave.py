@@ -1,12 +1,14 @@
 """Keeping the song on disk as it changes. Each tune has a file of its own."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
 from hcdmg.bridge.storage.archive import Archive
 from hcdmg.bridge.storage.writer import Writer
-from hcdmg.engine.song.file import SUFFIX, owned, save_song
+from hcdmg.engine.errors import UserError, cause_of
+from hcdmg.engine.song.file import SUFFIX, open_song, owned, save_song
 from hcdmg.engine.song.history import History
 from hcdmg.engine.song.song import Song
 from hcdmg.presets import Library
@@ -68,6 +70,28 @@ class Autosave:
                 self._locks[tune] = stack.pop_all()
         if not is_new:
             write(self._paths[tune])
+
+    def reopen(self, path: Path, then: Callable[[History | str], None]) -> None:
+        """On another thread, `then` gets the song in that file, where it goes on being kept, or else why not."""
+        self.save()
+
+        def work() -> None:
+            try:
+                then(self._take_over(path))
+            except Exception as error:  # the writer would try again for ever
+                then(cause_of(error))
+
+        self._writer.submit(work, "song", work)
+
+    def _take_over(self, path: Path) -> History:
+        if any(self._paths.get(tune) == path for tune in (self._saved.now.tune, *self._leaving)):
+            raise UserError("that song is open already")
+        with ExitStack() as stack:
+            stack.enter_context(owned(path))
+            history = open_song(path, self._library).history.as_new_tune()
+            if history.now.tune:
+                self._paths[history.now.tune], self._locks[history.now.tune] = path, stack.pop_all()
+        return history
 
     def rescue(self, archive: Archive) -> None:
         """Write what is unsaved into another folder."""

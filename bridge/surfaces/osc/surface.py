@@ -4,13 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 from hcdmg.bridge.control.commands import Command, Surface
+from hcdmg.bridge.control.readings import shown_settings
 from hcdmg.bridge.control.snapshot import Snapshot
 from hcdmg.bridge.surfaces.osc.port import OscPort, Request
 from hcdmg.engine.cli import printable
-from hcdmg.engine.music.keys import KEY_NAMES
 from hcdmg.engine.song.text import form_text
-from hcdmg.presets import CONTROLS, PARTS, ControlError, Library
-from hcdmg.presets.library import FADERS
+from hcdmg.presets import PARTS, ControlError, Library
 from hcdmg.presets.values import LONGEST_CHART
 
 
@@ -59,13 +58,9 @@ class OscSurface(Surface):
                 self.port.send(self.port.subscribers, name, *values)
 
     def _readings(self, snapshot: Snapshot) -> dict[str, tuple[Any, ...]]:
-        settings = snapshot.settings_in(self.selection)
-        faders = self._library.faders(settings)
-        values = {name: settings.get(name) for name, control in CONTROLS.items() if control.changes}
-        values |= {name: float(getattr(faders, name) or 0) for name in FADERS}
+        values = shown_settings(snapshot.settings_in(self.selection), self._library)
+        values |= {f"{part}/solo": part in snapshot.soloed for part in PARTS}
         values |= {
-            "key": KEY_NAMES[settings.key] if isinstance(settings.key, int) else "auto",
-            "energy": 0.5 if settings.energy is None else settings.energy,
             "sections": form_text(snapshot.song.now)[:LONGEST_CHART] or "-",
             "metre": snapshot.metre,
             "status": snapshot.state,

@@ -1,6 +1,6 @@
 """The terminal's keys and its text field, as commands."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -23,7 +23,7 @@ FIELDS = {"/": "prompt", "=": "chords"}
 ENERGY_STEPS = {"+": 0.1, "-": -0.1}
 ENTER, ESCAPE, ERASE = "\r\n", "\x1b", "\x7f\b"
 HELP = (
-    " 1-9 style  / prompt  = chords  + - energy  tab part: m mute  l lock  n new notes\n "
+    " space play  o panel  1-9 style  / prompt  = chords  + - energy\n tab part: m mute  l lock  n new notes\n "
     + "  ".join(f"{key} {name}" for key, name in ACTIONS.items())
     + "  q quit"
 )
@@ -38,9 +38,13 @@ class Cursor:
 
 class TerminalSurface(Surface):
     def __init__(
-        self, dispatch: Callable[[Command], None], say: Callable[[str], None], on_quit: Callable[[], None]
+        self,
+        dispatch: Callable[[Command], None],
+        say: Callable[[str], None],
+        own_keys: Mapping[str, Callable[[], None]],
     ) -> None:
-        self._dispatch, self._say, self._on_quit = dispatch, say, on_quit
+        """`own_keys` are those that are no command, such as the one that quits."""
+        self._dispatch, self._say, self._own_keys = dispatch, say, own_keys
         self.cursor = Cursor()
 
     def reply(self, sender: str, name: str, *values: Any) -> None:
@@ -57,8 +61,8 @@ class TerminalSurface(Surface):
             self.cursor = replace(self.cursor, field=FIELDS[keys], text="")
         elif keys == "\t":
             self.cursor = Cursor(PARTS[(PARTS.index(self.cursor.part) + 1) % len(PARTS)])
-        elif keys == "q":
-            self._on_quit()
+        elif keys in self._own_keys:
+            self._own_keys[keys]()
         elif keys in ACTIONS:
             self.send(time, ACTIONS[keys])
         elif keys in FOR_PART:

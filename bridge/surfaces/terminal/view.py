@@ -12,6 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from hcdmg.bridge.control.snapshot import Snapshot
+from hcdmg.bridge.control.state import Surroundings
 from hcdmg.bridge.surfaces.terminal.surface import HELP, Cursor
 from hcdmg.engine.cli import printable, say
 from hcdmg.presets import PARTS
@@ -23,7 +24,7 @@ BARS_SHOWN = 32
 class View:
     def __init__(self) -> None:
         self.snapshot: Snapshot | None = None
-        self.connections, self.cursor = "", Cursor()
+        self.cursor = Cursor()
         self.is_live = bool(sys.stdout and sys.stdout.isatty())
         self._lines: deque[str] = deque(maxlen=256)
         self._done = threading.Event()
@@ -53,8 +54,8 @@ class View:
                 done = self._done.wait(FRAME)
                 for line in self._news():
                     console.print(Text(line))
-                if self.snapshot and shown != (shown := (self.snapshot, self.connections, self.cursor)):
-                    live.update(panel(self.snapshot, self.connections, self.cursor), refresh=True)
+                if self.snapshot and shown != (shown := (self.snapshot, self.cursor)):
+                    live.update(panel(self.snapshot, self.cursor), refresh=True)
 
     def close(self) -> None:
         self._done.set()
@@ -64,10 +65,17 @@ class View:
 def style_name(snapshot: Snapshot) -> str:
     settings = snapshot.settings_in(None)
     name = "{} to {}, {:.0%}".format(*settings.blend) if settings.blend else settings.style
-    return (f'"{settings.prompt}"' if settings.prompt else name) + " (loading another)" * snapshot.loading
+    return (f'"{settings.prompt}"' if settings.prompt else name) + " (loading another)" * snapshot.around.loading
 
 
-def panel(snapshot: Snapshot, connections: str, cursor: Cursor) -> RenderableType:
+def _connections(around: Surroundings) -> str:
+    ports = f"{around.midi_in or '(none)'} -> {around.midi_out or '(none)'}"
+    link = "" if around.link_peers is None else f"Link peers {around.link_peers}"
+    speakers = f"speakers {around.sound}" * (around.sound != "off")
+    return "   ".join(filter(None, (ports, f"OSC {around.osc or 'off'}", link, speakers, around.device.upper())))
+
+
+def panel(snapshot: Snapshot, cursor: Cursor) -> RenderableType:
     version, settings = snapshot.song.now, snapshot.settings_in(None)
     first_shown = snapshot.bar // BARS_SHOWN * BARS_SHOWN
     bars = Text(f"{first_shown + 1} ", "dim")
@@ -77,7 +85,7 @@ def panel(snapshot: Snapshot, connections: str, cursor: Cursor) -> RenderableTyp
         bars.append(" " * (bar % 4 == 3))
     parts = Text()
     for name, active, own in zip(PARTS, snapshot.active, settings.parts, strict=True):
-        marks = " (muted)" * own.mute + " (locked)" * own.lock
+        marks = " (muted)" * own.mute + " (solo)" * (name in snapshot.soloed) + " (locked)" * own.lock
         colour = "green" if active else "dim"
         parts.append(f"{'●' if active else '○'} ", colour)
         parts.append(name, colour + " underline" * (name == cursor.part)).append(f"{marks}   ", colour)
@@ -85,7 +93,7 @@ def panel(snapshot: Snapshot, connections: str, cursor: Cursor) -> RenderableTyp
     energy = "" if settings.energy is None else f"   energy {settings.energy:.1f}"
     section = next((own.name for own in version.sections if own.first_bar <= snapshot.bar < own.end), "")
     rows = {
-        "Ports": Text(printable(connections)),
+        "Ports": Text(printable(_connections(snapshot.around))),
         "Time": Text(
             f"bar {snapshot.bar + 1}, beat {snapshot.beat + 1}   {snapshot.metre}   {tempo}   {snapshot.clock}"
         ),
@@ -96,8 +104,8 @@ def panel(snapshot: Snapshot, connections: str, cursor: Cursor) -> RenderableTyp
         "Band": parts,
         "Heard": bars.append(printable(f"  {section}")),
     }
-    if snapshot.unsaved:
-        rows["Disk"] = Text(printable(snapshot.unsaved), "red")
+    if snapshot.around.unsaved:
+        rows["Disk"] = Text(printable(snapshot.around.unsaved), "red")
     table = Table.grid(padding=(0, 2))
     for name, row in rows.items():
         table.add_row(Text(name, "dim"), row)
