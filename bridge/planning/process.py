@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import queue
+import signal
 import sys
 import threading
 import time
@@ -91,8 +92,9 @@ class PlannerProcess:
     def _start(self) -> str:
         context = multiprocessing.get_context("spawn")
         self._connection, theirs = context.Pipe()
-        self.process = context.Process(target=_serve, args=(theirs, *self._arguments), daemon=True, name="planner")
-        self.process.start()
+        process = context.Process(target=_serve, args=(theirs, *self._arguments), daemon=True, name="planner")
+        process.start()
+        self.process = process  # only now can `close` kill it
         theirs.close()
         try:
             greeting = self._next_message()
@@ -128,6 +130,8 @@ class PlannerProcess:
 
     def _restart(self) -> None:
         self.process.join()
+        if self.process.exitcode == -signal.SIGTERM:  # the bridge has most likely been told to quit too
+            time.sleep(1)
         said = ""
         while not self._closed:
             try:

@@ -80,10 +80,10 @@ class PanelProcess:
         context = multiprocessing.get_context("spawn")
         ours, theirs = context.Pipe()
         arguments = theirs, self._listener, self._token, self._takes
-        self._process = context.Process(target=_serve, args=arguments, daemon=True, name="panel")
-        self._process.start()
+        process = context.Process(target=_serve, args=arguments, daemon=True, name="panel")
+        process.start()
         theirs.close()
-        self._connection = ours
+        self._process, self._connection = process, ours
         self._on_start()
         return ours
 
