@@ -20,7 +20,7 @@ from hcdmg.engine.music.grid import Grid
 from hcdmg.engine.music.notes import EARLY, Array, shifted, starting_in
 from hcdmg.engine.music.outline import ENDING, FILL
 from hcdmg.engine.music.piece import DEFAULT_TEMPO
-from hcdmg.engine.music.score import EARLIEST, band_notes
+from hcdmg.engine.music.score import EARLIEST
 from hcdmg.engine.music.symbols import symbols_of
 from hcdmg.engine.song.notes import touch_of, with_kept
 from hcdmg.engine.song.song import Song
@@ -74,6 +74,7 @@ class Conductor:
         self.failure = ""  # of the latest live job
         self._chord = LiveChord.SETTLED
         self._asked: Follow | None = None  # one at a time, so that a late planner has no queue to catch up with
+        self._heard: object = None  # the user's notes, as they were at the latest live job
         self._gesture: Gesture | None = None
         self._rows = Rows(self._grid, 0)
         self._settings = song.now.settings_at(0)  # as they were on the downbeat
@@ -185,7 +186,7 @@ class Conductor:
             after = rows.take(gesture.plan)
             if gesture.cue == ENDING:
                 rows.band[after:], self._chord = silence(1), LiveChord.SETTLED
-        played = band_notes(rows.band, rows.grid, touch_of(self._settings, self._library))
+        played = rows.notes(touch_of(self._settings, self._library))
         by_user = self._listener.lane_of_channel.values()  # these sound on the user's own instruments
         parts = [
             shifted(
@@ -211,6 +212,10 @@ class Conductor:
 
     def _ask(self, segment: Segment) -> None:
         row, grid = self._rows.row_at(segment.place), self._grid
+        heard_before, self._heard = self._heard, self._listener.held.state
+        if self._chord is LiveChord.TO_SETTLE and self._heard == heard_before and not self.failure:
+            self._chord = LiveChord.SETTLED  # nothing has been played since the draft, so it stands
+            return
         starts_afresh = self._chord is LiveChord.TO_DRAFT and segment.opens_bar(grid)
         stretch = self._stretch(self._rows.bars[1] - 1, grid.edges[grid.beat_at(segment.place)])
         is_early = self._now < segment.elapsed - self._transport.quarters(LIVE_LEAD) - 1e-6

@@ -32,6 +32,11 @@ class HeldNotes:
         self._sounding: dict[tuple[int, int], Press] = {}
         self._pedalled: set[int] = set()
 
+    @property
+    def state(self) -> list[tuple[float, float | None, float | None]]:
+        """It differs after each note that begins or ends."""
+        return [(press.start, press.released, press.silenced) for press in self.presses]
+
     def press(self, time: float, elapsed: float, channel: int, pitch: int, velocity: int) -> Press:
         earlier = self._sounding.get((channel, pitch))
         press = Press(channel, pitch, velocity, time, elapsed)

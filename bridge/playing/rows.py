@@ -8,6 +8,8 @@ from hcdmg.engine.music.band import HARMONY, copy_parts, silence
 from hcdmg.engine.music.form import Identity
 from hcdmg.engine.music.grid import Grid
 from hcdmg.engine.music.melody import encode_melody
+from hcdmg.engine.music.notes import Array
+from hcdmg.engine.music.score import Touch, band_notes
 from hcdmg.engine.music.symbols import copy_symbols
 from hcdmg.engine.song.stretch import Plan, Stretch, harmonised
 from hcdmg.engine.song.version import MELODY, Version
@@ -21,12 +23,19 @@ class Rows:
         self.bars = max(bar - BEHIND, 0), bar + AHEAD + 1
         self.grid, self._song_grid = song_grid.bars(*self.bars), song_grid
         self._first, self.band = song_grid.first_beat(self.bars[0]), silence(len(self.grid))
+        self._notes: tuple[object, list[Array]] = None, []  # and what they were made from
         if earlier:
             kept = earlier.band[self._first - earlier._first :][: len(self.band)]
             self.band[: len(kept)] = kept
 
     def row_at(self, place: float) -> int:
         return self._song_grid.beat_at(place) - self._first
+
+    def notes(self, touch: Touch) -> list[Array]:
+        """By part. They are asked for on each beat, on the thread that sends them, and seldom differ."""
+        if (source := (self.band.tobytes(), touch)) != self._notes[0]:
+            self._notes = source, band_notes(self.band, self.grid, touch)
+        return self._notes[1]
 
     def take(self, plan: Plan) -> int:
         """Write what the plan has done. Returns the row after its last."""

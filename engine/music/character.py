@@ -9,13 +9,15 @@ def previous_pitches(melody: Array) -> Array:
     """[window, slot]: the pitch of the latest note that began before each slot, or 0."""
     pitch, onset = (melody[field].reshape(len(melody), -1) for field in ("pitch", "onset"))
     latest = np.maximum.accumulate(np.where(onset, np.arange(onset.shape[1]), 0), 1)
-    return np.pad(np.take_along_axis(pitch * onset, latest, 1)[:, :-1], ((0, 0), (1, 0))).astype(int)
+    before = np.zeros(pitch.shape, int)
+    before[:, 1:] = (pitch * onset)[np.arange(len(pitch))[:, None], latest[:, :-1]]
+    return before
 
 
-def melody_character(melody: Array) -> Array:
-    """[window, beat] rows give [window, figure], each of them about 0 to 1."""
+def melody_character(melody: Array, previous: Array | None = None) -> Array:
+    """[window, beat] rows give [window, figure], each about 0 to 1. `previous` are their `previous_pitches`."""
     onset, pitch = melody["onset"], melody["pitch"].astype(int)
-    before = previous_pitches(melody).reshape(pitch.shape)
+    before = (previous_pitches(melody) if previous is None else previous).reshape(pitch.shape)
     interval, moves = np.abs(pitch - before), onset & (before > 0)
     tied_over = (pitch[:, 1:, 0] > 0) & ~onset[:, 1:, 0] & onset[:, :-1, 1:].any(2)
     counts = [onset[..., 0], onset[..., [1, 5]], onset[..., [2, 4]], 2 * tied_over]

@@ -37,7 +37,9 @@ def transposed(chords: Array, semitones: int | Array) -> Array:
 
 def changes(chords: Array) -> Array:
     """True on each beat whose chord differs from the one before."""
-    return np.asarray(np.diff(chords, prepend=chords[..., :1]) != 0)
+    changed = np.zeros(chords.shape, bool)
+    changed[..., 1:] = chords[..., 1:] != chords[..., :-1]
+    return changed
 
 
 def spell(chroma: Array, bass: Array) -> Array:

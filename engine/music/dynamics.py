@@ -54,7 +54,8 @@ class Dynamics:
 def amplify(band: Array, gains: Array) -> None:
     """Multiply the velocities by `gains`, [beat, part], in place."""
     for field, own in (("hits", gains[:, :1]), ("velocity", gains[:, 1:])):
-        band[field] = np.round(band[field] * own[..., None]).clip(band[field] > 0, 127)
+        velocities = band[field]
+        velocities[:] = np.minimum(np.maximum(np.rint(velocities * own[..., None]), velocities > 0), 127)
 
 
 def weight_by_row(groove: Array, loudness: Array) -> Array:

@@ -26,7 +26,8 @@ def key_evidence(melody: Array, pulse: Array) -> tuple[Array, Array, Array]:
     count, slots = len(melody), melody.shape[1] * SLOTS
     pitch, onset = (melody[field].reshape(count, slots) for field in ("pitch", "onset"))
     window, slot = np.nonzero(onset)
-    classes, before = pitch[window, slot] % 12, previous_pitches(melody)[window, slot]
+    previous = previous_pitches(melody)
+    classes, before = pitch[window, slot] % 12, previous[window, slot]
     first, last = before == 0, np.append(np.diff(window) > 0, True)[: len(window)]
     gap = np.where(last, 2 * LONG_GAP, np.diff(slot, append=0))
     nearest_beat = np.minimum((slot + SLOTS // 2) // SLOTS, melody.shape[1] - 1)
@@ -42,7 +43,7 @@ def key_evidence(melody: Array, pulse: Array) -> tuple[Array, Array, Array]:
     weightings = np.minimum(lengths, 2), on_downbeat, gap >= LONG_GAP, late, np.roll(gap, 1) >= LONG_GAP, first, last
     closing = [np.bincount(window, last * value, count) for value in (on_downbeat, np.minimum(lengths, 4) / 4)]
     size = np.log1p(np.bincount(window, minlength=count).clip(max=100)) / 3
-    figures = np.column_stack([melody_character(melody), *closing, size])
+    figures = np.column_stack([melody_character(melody, previous), *closing, size])
     pairs = shares(~first, before % 12 * 12 + classes, 144).reshape(count, 12, 12)
     return np.stack([shares(weights) for weights in weightings], 1), pairs, figures
 

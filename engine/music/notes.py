@@ -56,7 +56,9 @@ def without_overlaps(notes: Array) -> Array:
 
 def firsts(sorted_values: Array) -> Array:
     """Where each run of equal values begins."""
-    return np.flatnonzero(np.diff(sorted_values, prepend=sorted_values[:1] - 1))
+    begins = np.ones(len(sorted_values), bool)
+    begins[1:] = sorted_values[1:] != sorted_values[:-1]
+    return begins.nonzero()[0]
 
 
 def runs(numbers: Array) -> list[tuple[int, int]]:

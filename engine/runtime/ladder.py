@@ -1,7 +1,7 @@
 """One band's grooves, from quiet to busy, and the one that each beat of a song takes."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from hcdmg.engine.runtime.lineup import LIKED, Lineup
 KIT_RATES, RAREST_DRUM = [TRAIT[f"drums.{lane}"] for lane in LANE], 0.1
 LIFT = 0.5  # octaves from one groove to the next at the most, and the energy from which a section takes the next
 CANDIDATES = 6
+MOST_KEPT = 128  # grooves; each job of the bridge asks for those of its whole song again
 BARE = -0.7  # the energy below which people's bass and drums are more often silent than not
 CHORDS, RHYTHM_SECTION = np.equal(PARTS, "chords"), np.not_equal(PARTS, "pad")
 
@@ -32,9 +33,9 @@ class Ladder:
         self._own_levels = [self._level(groove) for groove in self._own]
         self.order = np.argsort(self._own_levels, kind="stable")
         self._present, self.liked = band.traits[PRESENT] > 0, np.equal(band.rows, LIKED)
-        self._rung = cache(self._find_rung)
+        self._rung, self.groove = cache(self._find_rung), lru_cache(MOST_KEPT)(self._find_groove)
 
-    def groove(self, rung: int, energy: float, steady: bool) -> Array:
+    def _find_groove(self, rung: int, energy: float, steady: bool) -> Array:
         """Eight bars. Unless it is `steady`, the pad may sit out below the mean, and bass and drums below BARE.
 
         Down to there, a genre keeps the rhythm that it is known by.

@@ -1,9 +1,11 @@
 """Bars that come again. A player who meets the same groove and chords plays them as before."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from hcdmg.engine.music.band import HARMONY, PARTS, copy_parts
-from hcdmg.engine.music.chords import NO_CHORD, TONES, changes
+from hcdmg.engine.music.chords import NO_CHORD, TONES
 from hcdmg.engine.music.dynamics import amplify
 from hcdmg.engine.music.grid import SLOTS
 from hcdmg.engine.music.groove import PART_OF_ROW, bar_numbers
@@ -12,6 +14,7 @@ from hcdmg.engine.music.notes import Array, firsts
 
 _BITS = [np.flatnonzero(np.equal(PART_OF_BIT, part)) for part in range(len(PARTS))]
 _ONLY = np.eye(len(PARTS), dtype=bool)[:, None]
+_TONES = TONES.tolist()
 Kind = tuple[int | bytes, ...]
 
 
@@ -21,20 +24,19 @@ class Repeats:
     def __init__(self, band: Array, stale: Array, groove: Array, cue: Array, pulse: Array, gains: Array) -> None:
         """The caller keeps `stale`, [beat, part or harmony], up to date. A bar returns at its own `gains`."""
         self.band, self.stale, self.bits, self.gains = band, stale, rhythm_bits(band), gains
-        self._variant, self._held, self._cue = groove["variant"], groove["hold"].min(2), cue
+        self._held, self._edges = groove["hold"].min(2), np.append(firsts(bar_numbers(pulse)), len(band))
         self._grooves = [groove["accent"][:, part == PART_OF_ROW] for part in range(len(PARTS))]
-        self._edges = np.append(firsts(bar_numbers(pulse)), len(band))
+        self._plans = [np.column_stack([variant, cue]) for variant in groove["variant"].T]
+        self._chords = band["chord"]
         self._rhythms: dict[Kind, slice] = {}
         self._voicings: dict[Kind, slice] = {}
         self.remember(slice(0, len(band)))
 
     def remember(self, rows: slice) -> None:
-        """Take note of the bars among these rows that are played already."""
-        edges = self._edges_around(rows)
-        span = slice(edges[0], edges[-1])
-        unplayed = self.stale[span, :HARMONY] | (self.band["chord"][span, None] < 0)
-        for number, part in np.argwhere(~np.logical_or.reduceat(unplayed, edges[:-1] - edges[0])).tolist():
-            bar = slice(*edges[number : number + 2].tolist())
+        """Take note of the bars among these rows that are played already, in the parts that have any to play."""
+        wanted = self.stale[:, :HARMONY].any(0)
+        played = wanted & ~self.stale[:, :HARMONY] & (self._chords[:, None] >= 0)
+        for bar, part in self._bars(rows, played, np.logical_and):
             self._rhythms.setdefault(self._rhythm_kind(bar, part), bar)
             self._remember_voicing(bar, part)
 
@@ -42,11 +44,12 @@ class Repeats:
         first, last = np.searchsorted(self._edges, [rows.start + 1, rows.stop])
         return self._edges[first - 1 : last + 1]
 
-    def _bars(self, rows: slice, todo: Array) -> list[tuple[slice, int]]:
-        """Each bar and part that `todo`, [beat of the song, part], marks within `rows`, in order."""
+    def _bars(self, rows: slice, marks: Array, over_beats: np.ufunc = np.logical_or) -> list[tuple[slice, int]]:
+        """Each bar and part within `rows` that has `marks`, [beat of the song, part], in order."""
         edges = self._edges_around(rows)
-        marked = np.logical_or.reduceat(todo[edges[0] : edges[-1]], edges[:-1] - edges[0])
-        return [(slice(*edges[number : number + 2].tolist()), part) for number, part in np.argwhere(marked).tolist()]
+        marked = over_beats.reduceat(marks[edges[0] : edges[-1]], edges[:-1] - edges[0])
+        bars = [slice(*own) for own in pairwise(edges.tolist())]
+        return [(bars[number], part) for number, part in np.argwhere(marked).tolist()]
 
     def repeat_rhythms(self, rows: slice, todo: Array, remember: bool) -> None:
         """Give the variations in `todo` the rhythm that they had before, and take those out of `todo`."""
@@ -83,29 +86,33 @@ class Repeats:
         return np.asarray(beats[:, None] + shifts[beats + rows.start - edges[0]]).clip(0)
 
     def _rhythm_kind(self, bar: slice, part: int) -> Kind:
-        moves = changes(self.band["chord"][max(bar.start - 1, 0) : bar.stop]).tobytes() if part else b""
-        plan = self._grooves[part][bar], self._variant[bar, part], self._cue[bar]
-        return part, moves, *(rows.tobytes() for rows in plan)
+        chords = self._chords[max(bar.start - 1, 0) : bar.stop].tolist() if part else []
+        moves = bytes(one != other for one, other in pairwise(chords))
+        return part, moves, self._grooves[part][bar].tobytes(), self._plans[part][bar].tobytes()
 
     def _voicing_kind(self, bar: slice, part: int) -> Kind:
-        chords = self.band["chord"][bar].tobytes() if part else b""
-        return part, self._grooves[part][bar].tobytes(), self.bits[bar, _BITS[part]].tobytes(), chords
+        chords = self._chords[bar].tobytes() if part else b""
+        return part, self._grooves[part][bar].tobytes(), self.bits[bar].take(_BITS[part], 1).tobytes(), chords
 
     def _next_chord(self, bar: slice) -> int:
         beat = min(bar.stop, len(self.band) - 1)
-        return NO_CHORD if self.stale[beat, HARMONY] else int(self.band["chord"][beat])
+        return NO_CHORD if self.stale[beat, HARMONY] else int(self._chords[beat])
 
     def _anticipates(self, bar: slice, part: int) -> bool:
         """Whether the groove strikes late in the bar's last beat, and holds that through the next."""
-        late = self._grooves[part][bar.stop - 1, 0, SLOTS // 2 :]
-        return bool(part and self._held[min(bar.stop, len(self.band) - 1), part - 1] and late.any())
+        is_held = part and self._held[min(bar.stop, len(self.band) - 1), part - 1]
+        return bool(is_held and self._grooves[part][bar.stop - 1, 0, SLOTS // 2 :].any())
+
+    def _leads_on(self, bar: slice, part: int) -> bool:
+        """Whether it ends outside its chord."""
+        last = bar.stop - 1
+        pitches = set(self.band["pitch"][last, part - 1].tobytes()) - {0} if part else ()
+        return not all(_TONES[self._chords[last]][pitch % 12] for pitch in pitches)
 
     def _remember_voicing(self, bar: slice, part: int) -> None:
-        """A bar that ends outside its chord leads to the next one, and returns only before that chord."""
-        kind, last = self._voicing_kind(bar, part), self.band[bar.stop - 1]
-        pitches = last["pitch"][part - 1]
-        leads = part and not TONES[last["chord"], pitches[pitches > 0] % 12].all()
-        if not (leads or self._anticipates(bar, part)):
+        """A bar that leads to the next chord returns only before that chord."""
+        kind = self._voicing_kind(bar, part)
+        if not (self._leads_on(bar, part) or self._anticipates(bar, part)):
             self._voicings.setdefault(kind, bar)
         elif (following := self._next_chord(bar)) != NO_CHORD:
             self._voicings.setdefault((*kind, following), bar)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import groupby
 
 import numpy as np
@@ -54,6 +55,7 @@ def harmonised(melody: Array) -> Array:
     return principal if len(principal) else melody
 
 
+@lru_cache(256)
 def for_arranging(settings: Settings) -> Settings:
     """Without what only affects playback."""
     return replace(settings.with_parts(mute=False, level=1, lock=False), humanize=None)
