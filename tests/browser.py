@@ -1,22 +1,10 @@
 """The panel in a real Chromium."""
 
 import base64
-import shutil
-from contextlib import contextmanager
 
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-ONLY_LOOPBACK = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
 expect.set_options(timeout=30_000)
-
-
-@contextmanager
-def chromium():
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=[*OFFLINE, ONLY_LOOPBACK])
-        yield browser
-        browser.close()
 
 
 class Panel:

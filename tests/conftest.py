@@ -2,12 +2,13 @@ import os
 import subprocess
 
 import pytest
-from browser import Panel, chromium
+from browser import Panel
 from hypothesis import HealthCheck, settings
 from processes import BridgeProcess
 from studio import Studio
 
 from hcdmg.engine import Arranger
+from hcdmg.engine.evaluation.speed_panel import chromium
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -54,6 +55,14 @@ def jack_server(monkeypatch):
     server.start()
     yield server
     server.stop()
+
+
+@pytest.fixture
+def no_audio_device(tmp_path, monkeypatch):
+    (tmp_path / "alsa.conf").touch()
+    monkeypatch.setenv("ALSA_CONFIG_PATH", str(tmp_path / "alsa.conf"))
+    monkeypatch.setenv("PULSE_SERVER", f"unix:{tmp_path}/none")
+    monkeypatch.setenv("JACK_DEFAULT_SERVER", "hcdmg-none")
 
 
 @pytest.fixture

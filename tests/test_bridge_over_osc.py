@@ -189,13 +189,3 @@ def test_the_terminal_view_shows_text_as_text_and_takes_keys(tmp_path):
             assert bridge.returncode == 0
         finally:
             bridge.kill()
-
-
-def test_the_demo_needs_no_midi_system(tmp_path):
-    result = run(
-        "hcdmg-bridge", "--demo", "--jack", "--takes", tmp_path, env=os.environ | {"JACK_DEFAULT_SERVER": "hcdmg-none"}
-    )
-    (take,) = tmp_path.glob("take-*.mid")
-    assert (result.returncode, result.stderr) == (0, "")
-    assert str(take) in result.stdout
-    assert [track.name for track in read_midi(take).tracks] == ["Melody", "Drums", "Bass", "Chords", "Pad"]

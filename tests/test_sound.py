@@ -317,11 +317,7 @@ def test_a_loss_of_sound_is_reported_once(jack_server, start_speakers, cause):
     jack_server.process.kill()
 
 
-def test_without_a_device_the_speakers_say_so(start_speakers, tmp_path, monkeypatch):
-    (tmp_path / "alsa.conf").touch()
-    monkeypatch.setenv("ALSA_CONFIG_PATH", str(tmp_path / "alsa.conf"))
-    monkeypatch.setenv("PULSE_SERVER", f"unix:{tmp_path}/none")
-    monkeypatch.setenv("JACK_DEFAULT_SERVER", "hcdmg-none")
+def test_without_a_device_the_speakers_say_so(start_speakers, no_audio_device):
     speakers, reports = start_speakers()
     speakers.note(time.perf_counter(), 0, 60, 90)
     assert not speakers.ready

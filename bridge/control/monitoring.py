@@ -5,18 +5,19 @@ from collections.abc import Callable
 from time import perf_counter
 
 from hcdmg.bridge.control.commands import Action, Command
-from hcdmg.bridge.midi.ports import DEFAULT_CHANNELS
 from hcdmg.bridge.playing.audition import Audition
 from hcdmg.bridge.playing.guide import Guide
 from hcdmg.bridge.playing.session import Session
 from hcdmg.bridge.sound.speakers import Speakers
+from hcdmg.bridge.sound.stream import PART_ON
 from hcdmg.engine.music.channels import ALL_NOTES_OFF, ALL_SOUND_OFF, SUSTAIN
 from hcdmg.engine.song.notes import melody_program
+from hcdmg.engine.song.version import MELODY
 from hcdmg.presets import PARTS, ControlError
 
-MELODY_CHANNEL = 0
+CHANNEL_OF = {part: channel for channel, part in PART_ON.items()}
+MELODY_CHANNEL, CHANNELS = CHANNEL_OF[MELODY], [CHANNEL_OF[part] for part in PARTS]
 JUST_AFTER = 0.05  # seconds
-CHANNELS = [DEFAULT_CHANNELS[part] - 1 for part in PARTS]
 
 
 class Monitoring:
@@ -93,7 +94,7 @@ class Monitoring:
 
     def _channel_of(self, lane: str | None) -> int:
         if lane:
-            return CHANNELS[PARTS.index(lane if lane in PARTS else "chords")]
+            return CHANNEL_OF.get(lane, CHANNEL_OF["chords"])  # played chords have no part
         self._set_program(MELODY_CHANNEL, melody_program(self._session.song.now))
         return MELODY_CHANNEL
 

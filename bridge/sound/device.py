@@ -23,8 +23,8 @@ BACKENDS = (Backend.JACK, Backend.WASAPI, Backend.COREAUDIO, Backend.PULSEAUDIO,
 WATCH_EVERY, MOST_IDLE = 0.05, 40  # seconds, and how many looks may find that the device has asked for nothing
 TIME_TO_CLOSE = 1.0  # seconds
 READY = ""
-NO_DEVICE = "No audio device was found. Connect speakers or headphones, and start again"
-VANISHED = "The audio device has vanished. Connect it, and start again"
+NO_DEVICE = "No audio device was found. Connect speakers or headphones, and turn the sound on again"
+VANISHED = "The audio device has vanished. Connect it, and turn the sound on again"
 NO_SAMPLES = "The samples are missing or damaged. Install hcdmg again"
 
 

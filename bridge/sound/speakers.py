@@ -12,7 +12,7 @@ from hcdmg.bridge.sound.stream import HUSH, Timed
 from hcdmg.engine.music.channels import CHANNELS
 from hcdmg.engine.music.events import CONTROL, NOTE_ON, PROGRAM
 
-DIED = "The sound's process has stopped. Start again to hear the band"
+DIED = "The sound's process has stopped. Turn the sound on again to hear the band"
 MOST_WAITING = 8192  # messages; twice what all the channels' keys and controllers come to
 RING_OUT = 0.6  # seconds
 

@@ -19,7 +19,9 @@ TASKS = """\
   seams      whether the joins between windows show
   phrases    whether phrases are found where people marked them (needs --corpus)
   copying    how much of its training songs the model repeats (needs --data)
-  speed      time each feature through each interface"""
+  speed      time each feature through each interface
+  sound      the sampler's latency and load (needs jackd)
+  panel      how soon the panel shows an edit (needs Chromium and playwright)"""
 
 
 def main() -> None:
@@ -50,7 +52,7 @@ def main() -> None:
 
 def _evaluate(options: argparse.Namespace) -> None:
     require("train", "matplotlib", "sklearn", "psutil")
-    from hcdmg.engine.evaluation import erld_protocol, hcdmg_protocol, phrases, prompts, songs, speed
+    from hcdmg.engine.evaluation import erld_protocol, hcdmg_protocol, phrases, prompts, songs, speed, speed_sound
 
     arranger, melodies = Arranger(options.model, options.device), written_melodies()
     if options.melodies:
@@ -69,6 +71,14 @@ def _evaluate(options: argparse.Namespace) -> None:
             phrases.run(arranger, _needed(options, "corpus"), report)
         elif task == "seams":
             songs.seams(arranger, report)
+        elif task == "sound":
+            for title, rows in speed_sound.sound_tables(arranger).items():
+                report.table(title, rows)
+        elif task == "panel":
+            require("dev", "playwright")
+            from hcdmg.engine.evaluation.speed_panel import panel_table
+
+            report.table("The panel (ms)", panel_table(["--model", str(arranger.model.folder)]))
         elif task == "speed":
             speed.run(arranger, options.model, options.bars, report)
         else:

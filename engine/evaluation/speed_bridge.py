@@ -58,8 +58,19 @@ class RunningBridge:
         command = [str(Path(sys.executable).with_name("hcdmg-bridge")), *options, "--takes", str(scratch)]
         command += ["--osc-port", "0", "--osc-reply-port", str(self._socket.getsockname()[1])]
         self._process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
-        line = next(line for line in self._process.stdout or () if line.startswith("OSC: send to"))
-        self._port = int(line.split(";")[0].rpartition(":")[2])
+        self._port = int(self._said("OSC: send to").split(";")[0].rpartition(":")[2])
+        self.panel = self._said("Panel:").split()[-1]
+
+    def _said(self, beginning: str) -> str:
+        return next(line for line in self._process.stdout or () if line.startswith(beginning))
+
+    @property
+    def _processes(self) -> list[Any]:
+        return [bridge := psutil.Process(self._process.pid), *bridge.children()]
+
+    @property
+    def megabytes(self) -> float:
+        return float(sum(process.memory_info().rss for process in self._processes)) / 1e6
 
     def __enter__(self) -> "RunningBridge":
         return self
@@ -111,9 +122,8 @@ class RunningBridge:
             self.send("note", pitch, 0)
 
     def _measure(self, meanwhile: Callable[[], None]) -> dict[str, float]:
-        processes = [bridge := psutil.Process(self._process.pid), *bridge.children()]
+        processes = self._processes
         before, began = sum(sum(process.cpu_times()[:2]) for process in processes), time.perf_counter()
         meanwhile()
         used = sum(sum(process.cpu_times()[:2]) for process in processes) - before
-        megabytes = sum(process.memory_info().rss for process in processes) / 1e6
-        return {"% of a core": 100 * used / (time.perf_counter() - began), "MB resident": megabytes}
+        return {"% of a core": 100 * used / (time.perf_counter() - began), "MB resident": self.megabytes}

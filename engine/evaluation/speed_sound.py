@@ -1,4 +1,4 @@
-"""The sampler's part of the speed benchmark. The speakers play into a JACK server of its own, and are recorded."""
+"""The sampler's benchmark. The speakers play into a JACK server of its own, and are recorded."""
 
 import importlib.util
 import os
