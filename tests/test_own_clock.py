@@ -51,6 +51,14 @@ def test_locate_jumps_and_play_starts_there(loaded):
     assert played(loaded, 8) >= strikes(loaded.piece, 16, 24)
 
 
+def test_a_new_song_starts_in_bar_1(loaded):
+    loaded.control("loop", 3, 4)
+    loaded.control("clear")
+    loaded.control("play")
+    loaded.wait(9 * BEAT)
+    assert loaded.session.place == pytest.approx(9)
+
+
 def test_under_a_daw_it_is_the_daw_that_loops(loaded):
     loaded.start()
     loaded.roll([], 0, 2)

@@ -102,6 +102,7 @@ def test_a_chord_is_heard_chosen_typed_and_given_back(song):
     song.button("Let the band choose").click()
     expect(song.chord(3)).not_to_have_class("users")
     expect(song.chord(7)).to_have_class("users")
+    expect(song("#scope")).to_have_text("Whole song")
 
 
 def test_selected_bars_are_rerolled_restyled_and_looped(song):

@@ -16,6 +16,8 @@ class Editing:
 
     def clear(self) -> None:
         self._change(self._song.clear)
+        if not self._session.transport.rolling:
+            self._session.transport.own.start, self._session.transport.own.loop = 0.0, None
 
     def begin(self, version: Version) -> None:
         self._take_up(partial(self._song.begin, version))

@@ -11,11 +11,14 @@ const field = find("#chord-text", HTMLInputElement);
 const suggestions = find("#suggestions");
 const hearButton = find("#chord-hear", HTMLButtonElement);
 let bar = 0;
+/** @type {Bars | null} It comes back, or the next change of style would reach only the one bar. */
+let selectionBefore = null;
 
 /** @param {number} chosen */
 export function editChord(chosen) {
   bar = chosen;
   const [text, isUsers] = store.song.chords[bar];
+  selectionBefore = store.selection;
   select([bar, bar + 1]);
   find("#chord-bar").textContent = `Bar ${bar + 1}`;
   find("#chord-auto").hidden = !isUsers;
@@ -55,4 +58,7 @@ on("suggestions", (answer) => {
 onEnter(field, () => choose(field.value));
 hearButton.addEventListener("click", () => hear(field.value));
 find("#chord-auto").addEventListener("click", () => choose(""));
-dialog.addEventListener("close", () => roll.focus());
+dialog.addEventListener("close", () => {
+  if (!dialog.open) select(selectionBefore);
+  roll.focus();
+});
