@@ -2,11 +2,13 @@ import os
 import subprocess
 
 import pytest
+from browser import Panel
 from hypothesis import HealthCheck, settings
 from processes import BridgeProcess
 from studio import Studio
 
 from hcdmg.engine import Arranger
+from hcdmg.engine.evaluation.speed_panel import chromium
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -56,6 +58,14 @@ def jack_server(monkeypatch):
 
 
 @pytest.fixture
+def no_audio_device(tmp_path, monkeypatch):
+    (tmp_path / "alsa.conf").touch()
+    monkeypatch.setenv("ALSA_CONFIG_PATH", str(tmp_path / "alsa.conf"))
+    monkeypatch.setenv("PULSE_SERVER", f"unix:{tmp_path}/none")
+    monkeypatch.setenv("JACK_DEFAULT_SERVER", "hcdmg-none")
+
+
+@pytest.fixture
 def start_bridge(tmp_path, monkeypatch):
     monkeypatch.setenv("JACK_DEFAULT_SERVER", os.environ.get("JACK_DEFAULT_SERVER", "hcdmg-none"))
     started = []
@@ -67,3 +77,23 @@ def start_bridge(tmp_path, monkeypatch):
     yield start
     for bridge in started:
         bridge.process.kill()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as started:
+        yield started
+
+
+@pytest.fixture
+def open_panel(browser):
+    opened = []
+
+    def open_page(bridge, **options):
+        opened.append(Panel(browser, bridge.panel, **options))
+        return opened[-1]
+
+    yield open_page
+    for panel in opened:
+        panel.page.close()
+    assert [fault for panel in opened for fault in panel.faults] == []
