@@ -62,6 +62,8 @@ def _arrange_all(options: argparse.Namespace) -> int:
         raise UserError(f"--song needs a name that ends in {SUFFIX}")
     if options.song and (len(sources) > 1 or options.live):
         raise UserError("--song holds one song, so it goes with neither several inputs nor --live")
+    if options.follow and (not options.live or options.beats == "file"):
+        raise UserError("--follow goes with --live, and keeps the player's beats, not the file's")
     arranger = Arranger(options.model, options.device, cache(partial(complain, NAME)))  # each notice once
     changes = chosen_changes(options, arranger.library)
     asked = Options(
@@ -102,13 +104,19 @@ def _arrange(
 ) -> None:
     if source and is_song(source) and options.live:
         raise UserError(f"{source} is a song, which has been heard already; --live takes a MIDI file")
-    song, request = arranger.song_for(source, asked, options.song)
+    performance = None
+    if source and options.follow:
+        from hcdmg.bridge.app.followed import followed_song
+
+        song, request, performance = followed_song(arranger, source, asked)
+    else:
+        song, request = arranger.song_for(source, asked, options.song)
     paths = targets.claim(source)
     if request and options.live:
         from hcdmg.bridge.app.rehearsal import first_pass
         from hcdmg.bridge.planning.planner import Planner
 
-        piece = first_pass(Planner(arranger), request, song, options.bars)
+        piece = first_pass(Planner(arranger), request, song, options.bars, performance)
     else:
         piece = arranger.fill(song)
     if options.song:

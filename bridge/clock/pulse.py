@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hcdmg.engine.music.barslots import Given
-from hcdmg.engine.music.beatfinder import Beats, Trail, path_times
+from hcdmg.engine.music.beatfinder import Trail, path_times
 from hcdmg.engine.music.beatmodel import BeatModel, Memory, nearest_bin
 from hcdmg.engine.music.beattracker import STRAYED, BeatTracker
 from hcdmg.engine.music.grid import Metre
@@ -79,15 +79,12 @@ class PulseFinder:
         alike = (readings["slot"] == slot) & (np.abs(np.log(readings["pulse"]["period"] / best.period)) < SAME_TEMPO)
         return self.tracker.given.metres[slots.metre[slot]], best, float(self._chances @ alike)
 
-    def beats_so_far(self) -> Beats:
-        """Those of the best reading, from the bar line before the first note."""
+    def beat_times(self) -> Array:
+        """By the best reading, up to the latest note."""
         assert self._trail
-        (metre, pulse, _), path = self.best(), self._trail.best()
-        bar_line = round(path["beat"][-1] - pulse.beat)
-        times = path_times(path, self.onsets["time"])
-        return Beats(times, metre, np.array([bar_line]))
+        return path_times(self._trail.best(), self.onsets["time"])
 
-    def updated(self, pulse: Pulse, time: float) -> Pulse:
+    def updated(self, pulse: Pulse, metre: Metre, time: float) -> Pulse:
         """The mean of the readings that agree with `pulse`, or if too few do, of those that agree with the best."""
         lead, period = self._compared(pulse, time)
         agrees = (np.abs(lead) < SAME_PHASE) & (np.abs(np.log(period / pulse.period)) < SAME_TEMPO)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Protocol
 
 from hcdmg.bridge.clock.position import SongPosition
@@ -11,15 +12,19 @@ from hcdmg.bridge.clock.transport import Transport
 from hcdmg.bridge.planning.arranging import Arranging
 from hcdmg.bridge.planning.jobs import Submit
 from hcdmg.bridge.playing.conductor import Conductor, Mode
+from hcdmg.bridge.playing.following import Event, Following
 from hcdmg.bridge.playing.listener import Listener
+from hcdmg.bridge.playing.pickups import downbeat_from, first_downbeat, full_metre
 from hcdmg.bridge.playing.player import Note, Player
 from hcdmg.bridge.playing.take import Recorder, Take
 from hcdmg.engine.music.band import KIT, PARTS
+from hcdmg.engine.music.beatmodel import BeatModel
 from hcdmg.engine.music.channels import ALL_NOTES_OFF, ALL_SOUND_OFF, SUSTAIN
-from hcdmg.engine.music.grid import Grid
+from hcdmg.engine.music.grid import Grid, Metre
 from hcdmg.engine.music.notes import EARLY
 from hcdmg.engine.music.ornaments import PLAYABLE
 from hcdmg.engine.music.piece import DEFAULT_TEMPO, LONGEST_PIECE
+from hcdmg.engine.runtime.beatfile import read_beat_model
 from hcdmg.engine.song.song import Song
 from hcdmg.engine.song.version import PLAYED_CHORDS
 from hcdmg.presets import ControlError, Library
@@ -48,6 +53,10 @@ class Setup:
     chord_channel: int | None = None  # from 0
     position_counts_clocks: bool | None = None
     kept: Mapping[str, int] = field(default_factory=dict)  # the channel, from 0, of each part that the user plays
+    follow: bool = False
+    pickup: float | None = None  # beats from a first note that starts the band to its downbeat
+    metres: tuple[Metre, ...] = ()  # for the follower to choose among; with none, the song's stands
+    beat_model: BeatModel | None = None  # in place of the default model's
 
 
 class Session:
@@ -63,10 +72,14 @@ class Session:
         self.player = Player(output.note, self._played)
         self.conductor = Conductor(song, self.transport, self.listener, self.player, library, submit, output.report)
         self.arranging = Arranging(song, submit, output.report, self.conductor.arranged_anew)
+        self.following: Following | None = None
+        if setup.follow:
+            model = setup.beat_model or read_beat_model()
+            self.following = Following(song, self.transport, model, setup.pickup, setup.metres)
         self.time = 0.0
         self.last_note_time = -math.inf
         self.on_note: Callable[[float, str | None, int, int], None] = lambda *_: None  # the user's, with its lane
-        self._started_by_note = False
+        self._started_itself: float | None = None  # when, if notes or taps started the band
         self._programs: tuple[int, ...] = ()
         self._set_cycle()
 
@@ -81,6 +94,16 @@ class Session:
     @property
     def tempo(self) -> float:
         return self.transport.tempo or self.song.now.tempo_at(self.place) or DEFAULT_TEMPO
+
+    @property
+    def is_listening(self) -> bool:
+        """For the player's pulse, and has yet to come in."""
+        return bool(self.following and self.following.clock.is_listening)
+
+    @property
+    def keeps_own_time(self) -> bool:
+        """No other program leads."""
+        return self.transport.own.leads or bool(self.following and self.following.clock.leads)
 
     @property
     def _now(self) -> float:
@@ -127,30 +150,71 @@ class Session:
     def note(self, time: float, channel: int, pitch: int, velocity: int) -> None:
         self.on_note(time, self._lanes.get(channel), pitch, velocity)
         self._follow_transport()
-        if not velocity:
-            self.listener.held.release(time, self.transport.elapsed(time), channel, pitch)
-        else:
-            self._note_on(time, channel, pitch, velocity)
+        if velocity:
+            self._start_on_note(time, pitch)
+        if self.following and channel not in self._lanes:
+            self.following.melody_note(time, pitch, velocity)
+        self._hear(time, partial(self._key_moved, time, channel, pitch, velocity))
         if self._lanes.get(channel, PARTS[0]) != PARTS[0]:  # a release too, since one chord is often held into the next
             self.conductor.chord_played()
 
-    def _note_on(self, time: float, channel: int, pitch: int, velocity: int) -> None:
-        transport, self.last_note_time = self.transport, time
+    def _hear(self, time: float, event: Event) -> None:
+        if not (self.following and self.following.holds_back(time, event)):
+            event(self.transport.elapsed(time))
+
+    def _key_moved(self, time: float, channel: int, pitch: int, velocity: int, elapsed: float) -> None:
+        if not velocity:
+            self.listener.held.release(time, elapsed, channel, pitch)
+        elif elapsed >= -EARLY:  # notes during a count-in are no melody
+            self.listener.note_on(time, elapsed, channel, pitch, velocity)
+
+    def _start_on_note(self, time: float, pitch: int) -> None:
+        transport, setup, self.last_note_time = self.transport, self.setup, time
         for source in transport.sources if pitch in PLAYABLE else ():
             source.note_played(time)
         self._follow_transport()
-        if not transport.rolling and transport.own.given_tempo and not transport.has_master and pitch in PLAYABLE:
+        may_start = not (transport.rolling or transport.has_master or (setup.follow and not setup.count_in))
+        if not (may_start and (tempo := transport.own.given_tempo) and pitch in PLAYABLE):
+            return
+        if setup.pickup and not setup.count_in:
+            start, pickup = transport.own.start, setup.pickup * full_metre(self.song.now).beat
+            transport.own.play(time, tempo, start + pickup - first_downbeat(self.song.now, start, pitch, pickup))
+            self._follow_transport()
+            self._join(transport.elapsed(time))
+        else:
             self.play(time)
-            self._started_by_note = True
-        if (elapsed := transport.elapsed(time)) >= -EARLY:  # notes during a count-in are no melody
-            self.listener.note_on(time, elapsed, channel, pitch, velocity)
+        self._started_itself = time
+
+    def _join(self, elapsed: float) -> None:
+        """The song has started some way in, and the band plays nothing of what is past."""
+        self.conductor.halt()
+        self.conductor.jump(elapsed, self.transport.place(elapsed), self._now)
+
+    def _come_in(self, following: Following) -> None:
+        played = following.come_in(self.time)
+        self._set_cycle()
+        self._follow_transport()
+        for elapsed, event in played:
+            self.listener.advance(elapsed, self._tempo_of_pass)
+            event(elapsed)
+        # A live band comes in only after a beat of silence, and an arranged one as soon as it is let.
+        version, place = self.song.now, self.place
+        wait = downbeat_from(version, place) - place if version.is_heard(version.grid.beat_at(place)) else 0
+        self._join(self.transport.elapsed(self.time) + wait)
+        self._started_itself = self.time
+
+    def tap(self, time: float) -> None:
+        if not self.following:
+            self.transport.own.tap(time)
+        elif self.following.tap(time, has_begun=self.listener.first_note is not None):
+            self._started_itself = time
 
     def control_change(self, time: float, channel: int, number: int, value: int) -> None:
         self.transport.midi.position.control_change(channel, number)
         if number == SUSTAIN:
-            self.listener.held.pedal(self.transport.elapsed(time), channel, value >= 64)
+            self._hear(time, partial(self.listener.held.pedal, channel=channel, down=value >= 64))
         elif number in (ALL_SOUND_OFF, ALL_NOTES_OFF):
-            self.listener.held.all_off(time, self.transport.elapsed(time), channel)
+            self._hear(time, partial(self.listener.held.all_off, time, channel=channel))
 
     def play(self, time: float) -> None:
         version = self.song.now
@@ -159,9 +223,9 @@ class Session:
             raise ControlError("the band is following MIDI clock; play and stop it from the DAW")
         if not tempo:
             raise ControlError("there is no tempo yet; send /hcdmg/tempo or /hcdmg/tap first")
-        metre = max(version.metre_at(0), version.metre_at(version.grid.bar_start(1)), key=lambda own: own.quarters)
-        self.transport.own.play(time, tempo, metre.quarters * self.setup.count_in)
-        self._started_by_note = False
+        metre, self._started_itself = full_metre(version), None
+        start = self.following.count_in if self.following else self.transport.own.play
+        start(time, tempo, metre.quarters * self.setup.count_in)
         self.advance(time)
         for beat in range(metre.beats * self.setup.count_in):
             self.player.click(beat * metre.beat - metre.quarters, KIT["stick"][0], 80 if beat else 110)
@@ -177,7 +241,9 @@ class Session:
         self.time = time = max(time, self.time)
         self.transport.poll(time)
         self._follow_transport()
-        due = time + IDLE
+        if self.following and self.following.is_ready(time):
+            self._come_in(self.following)
+        due = min(time + IDLE, self.following.clock.due if self.following else math.inf)
         if not (source := self.transport.source):
             self.listener.idle(time)
         elif source.paused:
@@ -221,7 +287,7 @@ class Session:
         self._pass_on_changes()
         self.player.advance(now)
         self.take.advance(elapsed, self._tempo_of_pass)
-        if transport.own.leads and self._is_over():
+        if self.keeps_own_time and self._is_over():
             transport.halt(self.time)
             return self.time
         ahead = min(self.player.next_due, conductor.next_due()) - (now - elapsed)
@@ -248,12 +314,14 @@ class Session:
 
     def _is_over(self) -> bool:
         """On its own clock the band stops after its ending, and when the player who started it has left."""
-        version, silence = self.song.now, self.transport.quarters(self.time - self.last_note_time)
+        version = self.song.now
         past_ending = version.ending is not None and self.bar > version.ending and not self.conductor.is_playing
         if (self.conductor.mode is Mode.ENDED or past_ending) and not self.player.sounding:
             return True
-        waited = silence > PATIENCE * version.metre_at(self.place).quarters
-        return self._started_by_note and not self.setup.bars and waited
+        if self._started_itself is None or self.setup.bars:
+            return False
+        silence = self.transport.quarters(self.time - max(self.last_note_time, self._started_itself))
+        return silence > PATIENCE * version.metre_at(self.place).quarters
 
     def _played(self, note: Note) -> None:
         self.take.add(note.part + 1, note.start, note.end - note.start, note.pitch, note.velocity)

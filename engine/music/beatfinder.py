@@ -19,17 +19,24 @@ STEP = np.dtype([("slot", "i2"), ("parent", "i2"), ("step", "u1"), ("beat", "f8"
 class Beats:
     times: Array  # in seconds. Beyond both ends the pulse goes on.
     metre: Metre
-    downbeats: Array  # the beats from which whole bars are counted anew; the first is 0
+    downbeats: tuple[int, ...] = ()  # beats from which whole bars are counted anew, as they are from beat 0
 
-    def beat_at(self, seconds: Array) -> Array:
-        inside = seconds.clip(self.times[0], self.times[-1])
-        period = np.where(seconds < inside, self.times[1] - self.times[0], self.times[-1] - self.times[-2])
-        return np.asarray(np.interp(inside, self.times, np.arange(len(self.times))) + (seconds - inside) / period)
+    def beat_at(self, seconds: Array | float) -> Array:
+        return _along(seconds, self.times, np.arange(len(self.times)))
+
+    def time_of(self, beats: Array) -> Array:
+        return _along(beats, np.arange(len(self.times)), self.times)
 
     @property
     def tempos(self) -> Array:
         """Of each beat, in quarter notes a minute."""
         return np.asarray(60 * self.metre.beat / np.diff(self.times))
+
+
+def _along(wanted: Array | float, known: Array, values: Array) -> Array:
+    """As `np.interp`, but straight on beyond the ends."""
+    left = (np.searchsorted(known, wanted, "right") - 1).clip(0, len(known) - 2)
+    return np.asarray(values[left] + (wanted - known[left]) * (np.diff(values) / np.diff(known))[left])
 
 
 class Trail:
@@ -80,5 +87,6 @@ def _traced(model: BeatModel, onsets: Array, scores: list[Array], given: Given) 
     metre = given.metres[notes_by_metre.argmax()]
     if notes_by_metre.max() < len(path):  # a tune seldom changes its metre, so the others are misreadings
         return _traced(model, onsets, scores, replace(given, metres=(metre,)))
-    starts = path[path["step"] == BEGAN] if given.pickup is None else path[:1]
-    return Beats(path_times(path, onsets["time"]), metre, np.rint(starts["beat"] - tracker.slots.place[starts["slot"]]))
+    restarts = path[1:][(path["step"][1:] == BEGAN) & (given.pickup is None)]
+    downbeats = np.rint(restarts["beat"] - tracker.slots.place[restarts["slot"]]).astype(int)
+    return Beats(path_times(path, onsets["time"]), metre, tuple(downbeats.tolist()))

@@ -14,6 +14,7 @@ from hcdmg.engine.music.notes import EARLY, Array, ends, firsts
 from hcdmg.engine.music.piece import Piece, Track
 
 Move = Callable[[Array], Array]  # from quarter notes to quarter notes
+UNHEARD = 0.002  # seconds
 
 
 def moved_track(track: Track, move: Move) -> Track:
@@ -60,9 +61,11 @@ def from_bar_of(beats: Beats, seconds: float) -> Beats:
     """With whole bars put before them, until they reach back to that time."""
     bar = beats.metre.quarters / beats.metre.beat
     bar *= 1 + (bar % 1 > 0)  # two bars of 7/8 are whole beats
-    added = round(bar * max(np.ceil(-(beats.beat_at(np.array(seconds)) + EARLY) / bar), 0))
-    earlier = beats.times[0] - (beats.times[1] - beats.times[0]) * np.arange(added, 0, -1)
-    return Beats(np.append(earlier, beats.times), beats.metre, np.append(0, beats.downbeats[1:] + added))
+    added = round(bar * max(np.ceil(-(beats.beat_at(seconds) + EARLY) / bar), 0))
+    times = beats.time_of(np.arange(-added, len(beats.times)))
+    if times[0] - seconds > UNHEARD:  # nothing can lie before the first bar, so its first beat starts early too
+        times[0] = seconds
+    return Beats(times, beats.metre, tuple(beat + added for beat in beats.downbeats))
 
 
 def tempo_map(beats: Beats) -> list[tuple[float, float]]:
@@ -75,7 +78,7 @@ def metre_map(beats: Beats) -> list[tuple[float, Metre]]:
     """A short bar leads to each downbeat that does not fall on a bar line."""
     metre, bar = beats.metre, beats.metre.quarters / beats.metre.beat
     metres, since = {0.0: metre}, 0.0
-    for downbeat in beats.downbeats[1:].tolist():
+    for downbeat in beats.downbeats:
         if downbeat > since and (short := (downbeat - since) % bar):
             metres[(downbeat - short) * metre.beat] = part_of_bar(metre, short)
             metres[downbeat * metre.beat], since = metre, downbeat

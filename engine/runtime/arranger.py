@@ -127,14 +127,17 @@ class Arranger:
             moves_bars = options.beats == "find" or options.played_at or options.pickup is not None
             if options.track or options.chord_track or options.keep or options.bars or moves_bars:
                 raise UserError(f"{source} is a song, which has its own tracks and bars")
-            song, request, changes = self._reopen(Path(source), options), None, options.changes
-        else:
-            request = self.request(source, options)
-            song = open_song(replacing, self.library) if replacing and replacing.exists() else Song()
-            song.load(self._version_of(request, options))
-            changes = options.further_changes
-        apply_changes(song, changes, partial(self._settle, song))
-        return song, request
+            song = self._reopen(Path(source), options)
+            apply_changes(song, options.changes, partial(self._settle, song))
+            return song, None
+        request = self.request(source, options)
+        return self.song_of(request, options, replacing), request
+
+    def song_of(self, request: Request, options: Options, replacing: Path | None = None) -> Song:
+        song = open_song(replacing, self.library) if replacing and replacing.exists() else Song()
+        song.load(self._version_of(request, options))
+        apply_changes(song, options.further_changes, partial(self._settle, song))
+        return song
 
     def request(self, source: Source, options: Options | None = None) -> Request:
         options = options or Options()
