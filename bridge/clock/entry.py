@@ -11,9 +11,9 @@ from hcdmg.engine.music.grid import Metre
 from hcdmg.engine.music.notes import EARLY
 
 FEWEST_NOTES = 6
-# From the first note to the entry. Half a bar less than two and than four, since a tune may begin after its downbeat.
-FEWEST_BARS, BARS_IN_DOUBT = 1.5, 3.5
-SURE = 0.5  # the chance that the bars are right, below which the band listens on
+# From the first note to the entry: two bars or four, of which the first may begin with a short rest
+FEWEST_BARS, BARS_IN_DOUBT = 1.8, 3.7
+SURE = 0.7  # the chance that the bars are right, below which the band listens on
 NOTICE = 0.5  # beats that the band takes to prepare its first, or half of that if a note tips the decision
 
 

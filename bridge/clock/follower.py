@@ -11,8 +11,8 @@ from hcdmg.engine.music.beatfinder import Beats
 from hcdmg.engine.music.beatmodel import BeatModel
 from hcdmg.engine.music.grid import Metre
 
-CATCH_UP = 0.75  # beats in which the band means to meet the player
-MOST_HASTE = 0.15  # by which its tempo may differ from the player's meanwhile
+CATCH_UP = 0.6  # beats in which the band means to meet the player
+MOST_HASTE = 0.2  # by which its tempo may differ from the player's meanwhile
 
 
 class Follower(ClockSource):

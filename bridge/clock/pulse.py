@@ -8,15 +8,16 @@ import numpy as np
 from hcdmg.engine.music.barslots import Given
 from hcdmg.engine.music.beatfinder import Trail, path_times
 from hcdmg.engine.music.beatmodel import BeatModel, Memory, nearest_bin
-from hcdmg.engine.music.beattracker import STRAYED, BeatTracker
+from hcdmg.engine.music.beattracker import BeatTracker
 from hcdmg.engine.music.grid import Metre
 from hcdmg.engine.music.notes import Array
 from hcdmg.engine.music.onsets import CONTEXT, ONSET, TOGETHER
+from hcdmg.engine.music.readings import STRAYED
 
-LATEST_WEIGHT = 0.3  # of the network's latest scores, which no later note has yet repeated
+LATEST_WEIGHT = 0.45  # of the network's latest scores, which no later note has yet repeated
 SAME_PHASE, SAME_TEMPO = 0.2, 0.12  # of a beat; as a log ratio
-BARS = 0
-LEAST_SUPPORT = 0.05  # the band keeps its pulse for as long as that has this chance
+LEAST_SUPPORT = 0.1  # the band keeps its pulse for as long as that has this chance
+CERTAIN = 0.97
 
 
 @dataclass(frozen=True)
@@ -86,19 +87,33 @@ class PulseFinder:
 
     def updated(self, pulse: Pulse, metre: Metre, time: float) -> Pulse:
         """The mean of the readings that agree with `pulse`, or if too few do, of those that agree with the best."""
-        lead, period = self._compared(pulse, time)
-        agrees = (np.abs(lead) < SAME_PHASE) & (np.abs(np.log(period / pulse.period)) < SAME_TEMPO)
-        if self._chances @ agrees < LEAST_SUPPORT:
-            best = self._chances.argmax()
-            agrees = (np.abs(lead - lead[best]) < SAME_PHASE) & (np.abs(np.log(period / period[best])) < SAME_TEMPO)
-        weights = self._chances * agrees / (self._chances @ agrees)
-        return Pulse(time, pulse.beat_at(time) + float(weights @ lead), float(weights @ period))
+        slots, readings = self.tracker.slots, self.tracker.readings
+        own, slot = readings["pulse"], readings["slot"]
+        level = 2 ** np.rint(np.log2(own["period"] / pulse.period))  # half or double time is the same pulse
+        period, cycle = own["period"] / level, np.minimum(level, 1)
+        ahead = level * (slots.place[slot] + (time - own["time"]) / own["period"]) - pulse.beat_at(time)
 
-    def _compared(self, pulse: Pulse, time: float) -> tuple[Array, Array]:
-        """For each reading, the beats by which it is ahead of `pulse`, and its period. Half or double time is alike."""
-        readings = self.tracker.readings
-        own = readings["pulse"]
-        level = 2 ** np.rint(np.log2(own["period"] / pulse.period))  # beats of `pulse` in one of the reading's
-        beat = level * (self.tracker.slots.place[readings["slot"]] + (time - own["time"]) / own["period"])
-        cycle = np.minimum(level, 1) if not BARS else np.where((level == 1) & (self.tracker.slots.length[readings["slot"]] % 2 == 0), 2, np.minimum(level, 1))
-        return (beat - pulse.beat_at(time) + cycle / 2) % cycle - cycle / 2, own["period"] / level
+        def compared(lead: float, usual: float) -> tuple[Array, Array]:
+            leads = lead + (ahead - lead + cycle / 2) % cycle - cycle / 2
+            agrees = (np.abs(leads - lead) < SAME_PHASE) & (np.abs(np.log(period / usual)) < SAME_TEMPO)
+            return leads, self._chances * agrees
+
+        leads, chances = compared(0, pulse.period)
+        if chances.sum() < LEAST_SUPPORT:
+            leads, chances = compared(leads[self._chances.argmax()], period[self._chances.argmax()])
+        lead = float(chances @ leads / chances.sum())
+        has_same_bar = (level == 1) & (slots.length[slot] == metre.beats)
+        lead += _beats_off(ahead - lead, chances * has_same_bar, lead, metre)
+        return Pulse(time, pulse.beat_at(time) + lead, float(chances @ period / chances.sum()))
+
+
+def _beats_off(ahead: Array, chances: Array, lead: float, metre: Metre) -> int:
+    """The whole beats by which to move further, so that the strong beats are the player's.
+
+    That throws the band out for a bar, so it is done only when it is certain, or is no longer than the other way.
+    """
+    cycle = 2 if metre.beats == 4 else metre.beats  # half a bar out, the backbeat is still right
+    votes = np.bincount(np.rint(ahead).astype(int) % cycle, chances, cycle)
+    beats = int(votes.argmax())
+    beats -= cycle * (beats + lead > cycle / 2)
+    return beats if votes.max() > CERTAIN or abs(lead + beats) < 0.5 + SAME_PHASE else 0

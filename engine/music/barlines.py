@@ -11,10 +11,10 @@ DIVISIONS = np.array([1, 2, 3, 4, 6])  # of a quarter note
 LEVELS = np.array([1 / 2, 1, 2])  # at which one pulse may be counted
 # Sizes of a mean phase. They part melodies of the corpus as written from the same played freely, and favour the file.
 ON_GRID, LAGGING, LOOSE, IN_STEP = 0.35, 0.45, 0.25, 0.45
-LONGEST_PICKUP = 2  # beats
+TIGHT = 0.58  # and this parts those that were played freely from those that are loose on any beats
 FIRST_LOOK, LONGEST_LOOK = 64, 512  # notes
-# How much more the model must make of other bars than of the file's: see `_evidence`.
-CLEAR_PICKUP, CLEAR_ELSEWHERE = 16.0, 36.0
+# How much more the model must make of other bars than of the file's: see `_evidence`. Most pickups are up to a beat.
+SHORT_PICKUP, LONG_PICKUP, OTHER_METRE, ELSEWHERE = 8.0, 18.0, 26.0, 36.0
 
 
 def _gathering(starts: Array) -> Array:
@@ -26,6 +26,10 @@ def is_plainly_on_grid(starts: Array) -> bool:
     """A lag is allowed only on quarters and eighths: on finer divisions it is also a steady player at another tempo."""
     gathering = _gathering(starts)
     return bool(gathering.real.max() > ON_GRID or np.abs(gathering[:2]).max() > LAGGING)
+
+
+def is_tight(beats: Array) -> bool:
+    return bool(_gathering(beats).real.max() > TIGHT)
 
 
 def keeps_step(found: Array, starts: Array, metre: Metre) -> bool:
@@ -44,13 +48,13 @@ def better_bars(
     """
     slots = BarSlots(metres)
     own = slots.nearest(place).argmax()
-    is_other_metre, is_pickup = slots.metre > 0, slots.length - slots.place <= LONGEST_PICKUP
-    prices = np.where(may_be_pickup & is_pickup | is_other_metre, CLEAR_PICKUP, CLEAR_ELSEWHERE)
+    pickup = np.where(may_be_pickup, slots.length - slots.place, np.inf)
+    prices = np.select([slots.metre > 0, pickup <= 1, pickup <= 2], [OTHER_METRE, SHORT_PICKUP, LONG_PICKUP], ELSEWHERE)
     prices[own] = 0
-    for look in FIRST_LOOK, LONGEST_LOOK:  # most files are right, and the first look costs them little
-        best = (_evidence(model, onsets[:look], tempo, slots) - prices).argmax()
-        if best == own or len(onsets) <= look:
-            break
+    evidence = _evidence(model, onsets[:FIRST_LOOK], tempo, slots)
+    if evidence.argmax() != own and len(onsets) > FIRST_LOOK:  # most files are right, and pay only for the first look
+        evidence = _evidence(model, onsets[:LONGEST_LOOK], tempo, slots)
+    best = (evidence - prices).argmax()
     return None if best == own else (metres[slots.metre[best]], float(-slots.place[best] % slots.length[best]))
 
 

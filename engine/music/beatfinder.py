@@ -6,9 +6,10 @@ import numpy as np
 
 from hcdmg.engine.music.barslots import Given
 from hcdmg.engine.music.beatmodel import BeatModel
-from hcdmg.engine.music.beattracker import BEGAN, STRAYED, BeatTracker
+from hcdmg.engine.music.beattracker import BeatTracker
 from hcdmg.engine.music.grid import Metre
 from hcdmg.engine.music.notes import Array
+from hcdmg.engine.music.readings import BEGAN, STRAYED
 from hcdmg.engine.music.smoothing import beat_times
 
 CHUNK = 128  # notes that the network reads at once

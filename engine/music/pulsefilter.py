@@ -1,35 +1,34 @@
-"""A Kalman filter of a player's pulse: when the latest beat position fell, and how long a beat is."""
+"""A Kalman filter of a player's pulse: when the latest note was due, and how long a beat is."""
 
 import numpy as np
 
 from hcdmg.engine.music.notes import Array
 
-# In seconds. `scatter` is the variance of the player's notes around the pulse, learned as they come.
+# In seconds. `scatter` is the variance of the notes around the pulse, and is learned as they come. `wander` is by what
+# share the period changes in a beat.
 FILTER = np.dtype(
-    [(name, "f8") for name in ("time", "period", "time_variance", "covariance", "period_variance", "scatter")]
+    [(name, "f8") for name in ("time", "period", "time_variance", "covariance", "period_variance", "scatter", "wander")]
 )
-WANDER = 0.01  # of the period, in a beat
-SLIP = 0.015  # of a beat, in a beat, by which the pulse moves without a change of tempo
-USUAL_SCATTER, LEAST_SCATTER = 0.025, 0.012
-TAILS = 7  # degrees of freedom
+SLIP = 1.5  # times the wander, by which the pulse also moves without a change of tempo
+USUAL_SCATTER, LEAST_SCATTER = 0.025, 0.018
 SCATTER_MEMORY = 12  # notes
+TAILS = 20  # degrees of freedom
 
 
-def started(time: float, periods: Array, doubt: float) -> Array:
+def started(time: float, periods: Array, doubt: float, wander: Array | float) -> Array:
     """`doubt` is a share of the period."""
     pulse = np.zeros(len(periods), FILTER)
     pulse["time"], pulse["period"], pulse["period_variance"] = time, periods, (doubt * periods) ** 2
     pulse["time_variance"] = pulse["scatter"] = USUAL_SCATTER**2
+    pulse["wander"] = wander
     return pulse
 
 
-def predicted(pulse: Array, beats: Array | float, freedom: Array | float = 1.0) -> Array:
-    """So many beats later, for a player who is `freedom` times as unsteady as is usual."""
-    later, period, covariance = pulse.copy(), pulse["period"], pulse["covariance"]
-    unsteady, spread = (freedom * period) ** 2, pulse["period_variance"]
-    wander = WANDER**2 * unsteady * beats
+def predicted(pulse: Array, beats: Array | float) -> Array:
+    later, period, spread = pulse.copy(), pulse["period"], pulse["period_variance"]
+    wander = np.square(pulse["wander"] * period) * beats
     later["time"] += beats * period
-    later["time_variance"] += beats * (2 * covariance + beats * (spread + wander / 3) + SLIP**2 * unsteady)
+    later["time_variance"] += beats * (2 * pulse["covariance"] + beats * (spread + wander / 3)) + SLIP**2 * wander
     later["covariance"] += beats * (spread + wander / 2)
     later["period_variance"] += wander
     return later

@@ -5,7 +5,7 @@ import numpy as np
 from hcdmg.engine.music.notes import Array
 from hcdmg.engine.music.pulsefilter import FILTER, corrected, log_density, predicted, started
 
-FREEDOMS = np.array([0, 0.3, 0.6, 1, 2])  # the first is a player who keeps strict time
+WANDERS = np.array([0, 0.003, 0.006, 0.01, 0.02])  # the first is a player who keeps strict time
 STRICT_BONUS = 3.0  # log odds, since one tempo is of more use in a DAW than a map that barely moves
 FIRST_DOUBT = 0.05  # of the period
 
@@ -20,16 +20,16 @@ def beat_times(beats: Array, times: Array, periods: Array, begins: Array) -> Arr
 
 
 def _smoothed(beats: Array, times: Array, period: float) -> Array:
-    """Each note's time and period, by Rauch, Tung and Striebel's smoother, with the freedom that fits best."""
+    """Each note's time and period, by Rauch, Tung and Striebel's smoother, with the wander that fits best."""
     steps = np.diff(beats)
-    before, after = np.zeros((2, len(beats), len(FREEDOMS)), FILTER)
-    after[0] = started(times[0], np.full(len(FREEDOMS), period), FIRST_DOUBT)
+    before, after = np.zeros((2, len(beats), len(WANDERS)), FILTER)
+    after[0] = started(times[0], np.full(len(WANDERS), period), FIRST_DOUBT, WANDERS)
     for note, step in enumerate(steps.tolist(), 1):
-        before[note] = predicted(after[note - 1], step, FREEDOMS)
+        before[note] = predicted(after[note - 1], step)
         after[note] = corrected(before[note], times[note])
     before = before[1:]
     fits = log_density(times[1:, None] - before["time"], before["time_variance"] + before["scatter"]).sum(0)
-    best = (fits + STRICT_BONUS * (FREEDOMS == 0)).argmax()
+    best = (fits + STRICT_BONUS * (WANDERS == 0)).argmax()
     (expected, spread_before), (states, spread_after) = _as_matrices(before[:, best]), _as_matrices(after[:, best])
     moves = np.eye(2) + steps[:, None, None] * np.eye(2, k=1)
     gains = np.linalg.solve(spread_before, moves @ spread_after[:-1]).mT
@@ -51,5 +51,7 @@ def _between(wanted: Array, beats: Array, times: Array, periods: Array) -> Array
         left = (np.searchsorted(beats, inside, "right") - 1).clip(max=len(beats) - 2)
         span = np.diff(beats)[left]
         share, mean = (inside - beats[left]) / span, np.diff(times)[left] / span
-        found += span * share * (1 - share) * ((periods[left] - mean) * (1 - share) - (periods[left + 1] - mean) * share)
+        found += (
+            span * share * (1 - share) * ((periods[left] - mean) * (1 - share) - (periods[left + 1] - mean) * share)
+        )
     return np.asarray(found[0] + np.append(0, np.diff(found).clip(periods.min() / 2).cumsum()))

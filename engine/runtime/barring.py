@@ -5,20 +5,21 @@ from dataclasses import replace
 import numpy as np
 
 from hcdmg.engine.errors import UserError
-from hcdmg.engine.music.barlines import better_bars, is_plainly_on_grid, keeps_step
+from hcdmg.engine.music.barlines import better_bars, is_plainly_on_grid, is_tight, keeps_step
 from hcdmg.engine.music.barslots import USUAL_METRES, Given
 from hcdmg.engine.music.beatfinder import Beats, find_beats
 from hcdmg.engine.music.beatmodel import BeatModel
 from hcdmg.engine.music.grid import Grid, Metre
 from hcdmg.engine.music.notes import Array, ends, sustained
 from hcdmg.engine.music.onsets import make_onsets
-from hcdmg.engine.music.piece import LONGEST_PIECE
+from hcdmg.engine.music.piece import DEFAULT_TEMPO, LONGEST_PIECE
 from hcdmg.engine.music.retiming import from_bar_of, metre_map, moved_changes, part_of_bar, tempo_map
 from hcdmg.engine.runtime.options import Options
 from hcdmg.engine.runtime.request import Request
 
 FEWEST_NOTES, TELLING_NOTES, MOST_NOTES = 4, 16, 20_000  # to find beats at all; to overrule a file; at most
 KEEP_THEM = "--beats file keeps the file's"
+TOO_LOOSE = "The notes are loose on any beats, so the file's are kept; --beats find takes the likeliest others"
 
 
 def on_its_bars(request: Request, model: BeatModel, options: Options) -> Request:
@@ -33,8 +34,12 @@ def on_its_bars(request: Request, model: BeatModel, options: Options) -> Request
     in_doubt = options.beats == "auto" and len(onsets) >= TELLING_NOTES
     if in_doubt and not _plainly_has_beats(request):
         beats = _found(model, onsets, given)
-        if not keeps_step(beats.beat_at(piece.seconds(notes["start"])), notes["start"], given.metres[0]):
-            return on_beats(request, beats, "The notes are not on the file's beats, and have {}; " + KEEP_THEM)
+        found = beats.beat_at(piece.seconds(notes["start"]))
+        if not keeps_step(found, notes["start"], given.metres[0]):
+            # A tempo that somebody chose was most likely played to, so only clear beats overrule it.
+            if piece.tempos == [(0.0, DEFAULT_TEMPO)] or is_tight(found):
+                return on_beats(request, beats, "The notes are not on the file's beats, and have {}; " + KEEP_THEM)
+            request, in_doubt = replace(request, bars_found=TOO_LOOSE), False
     if options.pickup is not None:
         return _with_pickup(request, given.metres[0], options.pickup)
     # A file that has a drummer, or that marks a pickup or a change of metre, was made with its bars in mind.
@@ -87,7 +92,9 @@ def _on_better_bars(request: Request, model: BeatModel, metres: tuple[Metre, ...
     if not better:
         return request
     moved = _with_pickup(request, *better)
-    return replace(moved, bars_found=f"The notes are not on the file's bars, and have {better[0]}, {_opening(moved)}; {KEEP_THEM}")
+    return replace(
+        moved, bars_found=f"The notes are not on the file's bars, and have {better[0]}, {_opening(moved)}; {KEEP_THEM}"
+    )
 
 
 def _with_pickup(request: Request, metre: Metre, pickup: float) -> Request:
@@ -118,7 +125,9 @@ def _entry(request: Request) -> tuple[float, float]:
     grid = Grid.from_metres(request.piece.metres, float(start[0]) + 1)
     entry = float(grid.slot_times[grid.snap(start)[0]])
     bar = grid.bar_at(entry)
-    is_pickup_bar = not bar and len(request.piece.metres) > 1 and grid.bar_start(1) < request.piece.metres[1][1].quarters
+    is_pickup_bar = (
+        not bar and len(request.piece.metres) > 1 and grid.bar_start(1) < request.piece.metres[1][1].quarters
+    )
     return entry, grid.bar_start(bar + 1) - entry if entry > grid.bar_start(bar) or is_pickup_bar else 0.0
 
 

@@ -36,7 +36,7 @@ class Request:
     kept: Mapping[str, Track]  # by part
     choice: str = ""  # which tracks were taken for the melody, if there was a choice
     runners_up: tuple[str, ...] = ()  # the others that it may be, if that choice was close
-    bars_found: str = ""  # a line for the user, if the bars are not the file's
+    bars_found: str = ""  # a line for the user, if the file's bars were in doubt
 
     @classmethod
     def of(

@@ -1,6 +1,7 @@
 """The melodies of the corpus whose bar lines can be trusted, for the beat model to learn from."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,13 +9,14 @@ from hcdmg.engine.errors import UserError
 from hcdmg.engine.music.grid import SLOTS, Grid
 from hcdmg.engine.music.keys import chroma_and_bass
 from hcdmg.engine.music.melody import top_line
-from hcdmg.engine.music.notes import Array, firsts, runs, sustained
+from hcdmg.engine.music.notes import Array, firsts, mean, runs, sustained
 from hcdmg.engine.music.picker import MelodyPicker
 from hcdmg.engine.training.corpus import Source, read_source
 from hcdmg.engine.training.passages import Rejected, band_and_grid
 from hcdmg.engine.training.screening import find_melody
 
 FEWEST_NOTES = 24
+FASTEST_WALTZ, SLOWEST_JIG = 185, 65  # beats a minute
 BARS_JUDGED = 9  # around each bar, for where the chords change
 
 
@@ -58,6 +60,23 @@ def barred_melodies(picker: MelodyPicker, source: Source) -> list[Barred]:
     return found
 
 
+def with_waltzes_as_jigs(melodies: Sequence[Barred]) -> list[Barred]:
+    """The corpus has little quick 6/8. Two bars of 3/4 are one of that, and a band counts a very fast 3/4 only so."""
+    waltzes = [melody for melody in melodies if (melody.beats, melody.compound) == (3, False)]
+    too_fast = {melody for melody in waltzes if melody.tempo > FASTEST_WALTZ}
+    jigs = [_as_jig(melody) for melody in waltzes if melody.opens and mean(melody.slots % (SLOTS // 2) == 0) > 0.9]
+    return [melody for melody in melodies if melody not in too_fast] + jigs
+
+
+def _as_jig(waltz: Barred) -> Barred:
+    """Its bars are paired from the first full one."""
+    notes, bar = waltz.notes.copy(), 3 * SLOTS
+    added = (waltz.slots[0] + 2 * SLOTS) // bar % 2
+    notes["start"], notes["length"] = notes["start"] / 3 + added, notes["length"] / 3
+    slots = np.rint((waltz.slots + added * bar) / 3).astype(int)
+    return replace(waltz, notes=notes, slots=slots, beats=2, compound=True, tempo=max(waltz.tempo / 3, SLOWEST_JIG))
+
+
 def _harmonic_change(notes: Array, grid: Grid) -> Array:
     """For each beat, how far its pitch classes and its bass lie from those of the beat before."""
     both = np.stack(chroma_and_bass(notes, grid))
@@ -66,7 +85,7 @@ def _harmonic_change(notes: Array, grid: Grid) -> Array:
 
 
 def _changes_on_downbeats(change: Array) -> Array:
-    """For each row of beats. Many files have a bar of another length that they do not mark, and are wrong from there."""
+    """For each row of beats. Many files have an odd bar that they do not mark, and are wrong from there."""
     sums, bars = np.vstack([np.zeros(change.shape[1]), change.cumsum(0)]), np.arange(len(change))
     around = sums[(bars + BARS_JUDGED // 2 + 1).clip(max=len(bars))] - sums[(bars - BARS_JUDGED // 2).clip(0)]
     return np.asarray(around[:, 0] >= 0.9 * around.max(1))

@@ -12,7 +12,7 @@ from hcdmg.engine.music.beatmodel import BIN, FIRST_POSITION, LONGEST_GAP, PERIO
 from hcdmg.engine.music.grid import SLOTS
 from hcdmg.engine.music.notes import Array
 from hcdmg.engine.music.onsets import note_features
-from hcdmg.engine.training.barred import Barred
+from hcdmg.engine.training.barred import Barred, with_waltzes_as_jigs
 from hcdmg.engine.training.muon import Muon
 from hcdmg.engine.training.performing import performed
 
@@ -56,6 +56,7 @@ def _bar(melody: Barred) -> tuple[int, bool]:
 def fit_beat_model(melodies: Sequence[Barred], steps: int) -> dict[str, Array]:
     random = np.random.default_rng(0)
     torch.manual_seed(0)
+    melodies = with_waltzes_as_jigs(melodies)
     chances = _chances(melodies)
     network = Network(_example(melodies[0], random)[0].shape[2])
     matrices = [network.reading.weight, *(table for table in network.lstm.parameters() if table.ndim == 2)]
@@ -76,7 +77,7 @@ def fit_beat_model(melodies: Sequence[Barred], steps: int) -> dict[str, Array]:
 
 
 def _chances(melodies: Sequence[Barred]) -> Array:
-    """How often each is drawn. A long melody and a large genre repeat themselves, and count for less than their size."""
+    """How often each is drawn. Long melodies and large genres repeat themselves, and count for less."""
     genres = np.array([melody.source.genre for melody in melodies])
     weights = np.sqrt([len(melody.notes) for melody in melodies] / np.bincount(genres)[genres] ** 0.8)
     for bar, share in METRE_SHARES.items():

@@ -38,7 +38,9 @@ def _fit(options: argparse.Namespace) -> None:
     by_file = each_source(read, sources, "Reading melodies", os.cpu_count() or 1)
     melodies = [melody for own in by_file for melody in own if is_known(melody)]
     if len(melodies) < FEWEST_MELODIES:
-        raise UserError(f"{options.folder} has {len(melodies)} melodies with clear bars, and {FEWEST_MELODIES} are needed")
+        raise UserError(
+            f"{options.folder} has {len(melodies)} melodies with clear bars, and {FEWEST_MELODIES} are needed"
+        )
     print(f"Wrote {write_beat_model(options.out, fit_beat_model(melodies, options.steps))}")
 
 

@@ -10,7 +10,7 @@ from hcdmg.engine.training.barred import Barred
 
 FROM_THE_START, FROM_A_PHRASE = 0.2, 0.5  # shares of the excerpts; the others are cut at a bar line
 MOST_WANDER, MOST_SCATTER = 0.012, 0.03  # of the tempo from beat to beat; seconds
-DANCE_TEMPOS = 80, 150  # a score's tempo is often a default, and slower than tunes are played
+JIG_TEMPOS = 55, 130  # the corpus's 6/8 is mostly slow songs
 
 
 def performed(melody: Barred, count: int, random: np.random.Generator) -> tuple[Array, Array, float]:
@@ -47,5 +47,5 @@ def _first_note(melody: Barred, count: int, random: np.random.Generator) -> int:
 def _tempo(melody: Barred, random: np.random.Generator) -> float:
     tempo = melody.tempo * np.exp(random.normal(0, 0.1))
     if melody.compound and random.random() < 0.5:
-        tempo = random.uniform(*DANCE_TEMPOS) / 1.2
+        tempo = random.uniform(*JIG_TEMPOS)
     return float(np.clip(tempo, TEMPOS[0], TEMPOS[-1]))
