@@ -81,13 +81,19 @@ def test_it_listens_and_comes_in_on_a_downbeat(arranger, notes, metre, bpm):
     stage.play(played[4:])
     assert not stage.session.is_listening
     first_full_bar = int(notes[0][1] > 0)
-    assert np.abs(seconds(bar * (first_full_bar + np.arange(2, 6))) - stage.entry).min() < 0.09
+    assert np.abs(seconds(bar * (first_full_bar + np.arange(2, 9))) - stage.entry).min() < 0.09
     assert stage.song.now.metre_at(0) == Metre.parse(metre)
     stage.wait(30)
     assert (stage.transport.rolling, stage.sounding) == (False, set())
     for melody in stage.song.now.melody, stage.takes[0].track("Melody").notes:
         assert melody["pitch"].tolist() == [pitch for pitch, *_ in notes]
         assert melody["start"] == pytest.approx(starts(notes), abs=0.2)
+
+
+def test_two_bars_are_enough_when_metre_and_pickup_are_known(arranger):
+    stage, seconds = Stage(arranger, pickup=1), player(91, 2)
+    stage.play(performed(AULD[:20], seconds))
+    assert stage.entry == pytest.approx(seconds(12), abs=0.09)
 
 
 def test_a_metre_that_the_user_set_stands(arranger):
@@ -165,7 +171,7 @@ def test_the_command_writes_the_bands_beats_as_the_tempo_map(arranger, tmp_path)
     assert piece.seconds(np.arange(62)) + wait == pytest.approx(seconds(np.arange(62)), abs=0.08)
     stage = Stage(arranger, metres=USUAL_METRES)
     stage.play([(pitch, start / 2, length / 2, velocity) for start, length, pitch, velocity, _ in played.tolist()])
-    assert piece.seconds(np.arange(20, 62)) + wait == pytest.approx(stage.times_of(np.arange(20, 62)), abs=0.002)
+    assert piece.seconds(np.arange(24, 62)) + wait == pytest.approx(stage.times_of(np.arange(24, 62)), abs=0.002)
     assert piece.seconds(piece.track("Drums").notes["start"][0]) + wait == pytest.approx(stage.entry, abs=0.002)
 
 

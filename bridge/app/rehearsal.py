@@ -123,6 +123,7 @@ def first_pass(
     setup = followed.setup if followed else Setup(tempos[0][1], chord_channel=CHORD_CHANNEL, kept=channels_of(kept))
     rehearsal = Rehearsal(planner, Song(History(Version(version.sheet, settings=unmixed, chart=chart))), setup)
     session, middles = rehearsal.session, (grid.edges[:-1] + grid.edges[1:]) / 2
+    time_of: Callable[[float], float]
     if followed:
         first_note = min(time for time, kind, values in followed.events if kind == NOTE_ON and not values[0])
         wait = first_note - float(version.sheet.seconds(version.melody["start"].min()))

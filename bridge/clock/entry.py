@@ -13,7 +13,7 @@ from hcdmg.engine.music.notes import EARLY
 FEWEST_NOTES = 6
 # From the first note to the entry: two bars or four, of which the first may begin with a short rest
 FEWEST_BARS, BARS_IN_DOUBT = 1.8, 3.7
-SURE = 0.7  # the chance that the bars are right, below which the band listens on
+SURE, SURE_OF_METRE = 0.7, 0.8  # chances that the bars are right, below which the band listens on
 NOTICE = 0.5  # beats that the band takes to prepare its first, or half of that if a note tips the decision
 
 
@@ -46,6 +46,9 @@ def entry_for(finder: PulseFinder, time: float) -> Entry | None:
     bar = metre.quarters / metre.beat
     downbeat = bar * math.ceil((pulse.beat_at(time) + NOTICE / 2) / bar)
     bars = (downbeat - pulse.beat_at(finder.onsets["time"][0])) / bar
-    if bars < (FEWEST_BARS if chance > SURE else BARS_IN_DOUBT):
+    is_sure, most = chance > SURE, BARS_IN_DOUBT
+    if metre != finder.tracker.given.metres[0]:  # a wrong metre is never put right, so another one takes more
+        is_sure, most = chance * finder.network_chance > SURE_OF_METRE, 2 * BARS_IN_DOUBT
+    if bars < (FEWEST_BARS if is_sure else most):
         return None
     return Entry(metre, Pulse(pulse.time_of(downbeat), 0.0, pulse.period))

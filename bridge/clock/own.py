@@ -14,7 +14,7 @@ class OwnClock(ClockSource):
         self.start = 0.0  # the place from which it plays
         self.loop: tuple[float, float] | None = None
         self._taps: list[float] = []
-        self._tap_count = 0
+        self.tap_count = 0  # of the latest series
 
     def play(self, time: float, tempo: float, count_in: float = 0.0) -> None:
         """It reaches `start` in `count_in` quarter notes from now. With less than none, it has passed there."""
@@ -56,12 +56,11 @@ class OwnClock(ClockSource):
         if self.leads:
             self.timeline.anchor(time, self.timeline.elapsed(time), tempo)
 
-    def tap(self, time: float, beat: float = 1.0) -> int:
-        """`beat` is the quarter notes from one tap to the next. Returns which of a series this is, or 0."""
+    def tap(self, time: float, beat: float = 1.0) -> None:
+        """`beat` is the quarter notes from one tap to the next."""
         if self._taps and time - self._taps[-1] < 0.15:  # a bounce, or a flood
-            return 0
+            return
         goes_on = bool(self._taps) and time - self._taps[-1] < TAP_MEMORY
-        self._taps, self._tap_count = ([*self._taps[-4:], time], self._tap_count + 1) if goes_on else ([time], 1)
+        self._taps, self.tap_count = ([*self._taps[-4:], time], self.tap_count + 1) if goes_on else ([time], 1)
         if len(self._taps) > 1:
             self.set_tempo(time, min(60 * beat * (len(self._taps) - 1) / (time - self._taps[0]), 300))
-        return self._tap_count

@@ -42,6 +42,7 @@ class PulseFinder:
         self._memory: Memory | None = None
         self._trail: Trail | None = Trail(self.tracker)  # kept until the band comes in
         self._chances = np.zeros(0)  # of the tracker's readings
+        self.network_chance = 0.0  # of the best one's place in the bar, by the network alone
 
     def press(self, time: float, pitch: int, velocity: int) -> bool:
         """Whether it is a new onset, and not one more note of a chord."""
@@ -60,6 +61,7 @@ class PulseFinder:
         odds = readings["score"] + LATEST_WEIGHT * np.where(readings["step"] == STRAYED, latest[0], latest)
         odds = np.exp(odds - odds.max())
         self._chances = odds / odds.sum()
+        self.network_chance = float(np.exp(scores[:, self.tracker.slots.position[readings["slot"][0]]]).sum())
         return True
 
     def release(self, time: float, pitch: int) -> None:

@@ -97,8 +97,9 @@ class Following:
     def tap(self, time: float, has_begun: bool) -> bool:
         """Whether it ends a bar that counts the band in. Once the melody `has_begun`, taps correct the pulse."""
         own, metre = self._transport.own, full_metre(self._song.now)
-        taps = own.tap(time, metre.beat)
-        if taps < FEWEST_TAPS or not own.given_tempo:
+        before = own.tap_count
+        own.tap(time, metre.beat)
+        if (taps := own.tap_count) == before or taps < FEWEST_TAPS or not own.given_tempo:
             return False
         if self.clock.leads and has_begun:
             self.clock.tapped(time, 60 * metre.beat / own.given_tempo)

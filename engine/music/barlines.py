@@ -6,6 +6,7 @@ from hcdmg.engine.music.barslots import BarSlots
 from hcdmg.engine.music.beatmodel import BeatModel
 from hcdmg.engine.music.grid import SLOT_LIMITS, SLOTS, Metre
 from hcdmg.engine.music.notes import EARLY, Array
+from hcdmg.engine.music.piece import DEFAULT_TEMPO
 
 DIVISIONS = np.array([1, 2, 3, 4, 6])  # of a quarter note
 LEVELS = np.array([1 / 2, 1, 2])  # at which one pulse may be counted
@@ -40,22 +41,33 @@ def keeps_step(found: Array, starts: Array, metre: Metre) -> bool:
 
 
 def better_bars(
-    model: BeatModel, onsets: Array, tempo: float, metres: tuple[Metre, ...], place: float, may_be_pickup: bool
+    model: BeatModel, onsets: Array, tempo: float, metres: tuple[Metre, ...], place: float
 ) -> tuple[Metre, float] | None:
     """A metre and the beats from the first note to a downbeat, if they are clearly better than the file's.
 
-    `onsets` are timed from the first note's slot, at `tempo`. The file has it `place` beats into a bar of `metres[0]`.
+    `onsets` are timed from the first note's slot, at `tempo`. That lies `place` beats into a file in `metres[0]`.
     """
     slots = BarSlots(metres)
-    own = slots.nearest(place).argmax()
-    pickup = np.where(may_be_pickup, slots.length - slots.place, np.inf)
-    prices = np.select([slots.metre > 0, pickup <= 1, pickup <= 2], [OTHER_METRE, SHORT_PICKUP, LONG_PICKUP], ELSEWHERE)
-    prices[own] = 0
+    own, prices = slots.nearest(place).argmax(), _prices(slots, tempo, place, min(len(onsets), LONGEST_LOOK))
+    if np.isinf(prices).all():
+        return None
     evidence = _evidence(model, onsets[:FIRST_LOOK], tempo, slots)
     if evidence.argmax() != own and len(onsets) > FIRST_LOOK:  # most files are right, and pay only for the first look
         evidence = _evidence(model, onsets[:LONGEST_LOOK], tempo, slots)
-    best = (evidence - prices).argmax()
-    return None if best == own else (metres[slots.metre[best]], float(-slots.place[best] % slots.length[best]))
+    gains = evidence - evidence[own] - prices
+    best = gains.argmax()
+    return (metres[slots.metre[best]], float(-slots.place[best] % slots.length[best])) if gains[best] > 0 else None
+
+
+def _prices(slots: BarSlots, tempo: float, place: float, notes: int) -> Array:
+    """Of each slot for the first note. The less of a file that somebody set, the less it is believed."""
+    prices = np.where((slots.metre > 0) & (tempo == DEFAULT_TEMPO), OTHER_METRE, ELSEWHERE)
+    prices *= max(notes / FIRST_LOOK, 1) ** 0.5  # a long melody repeats what misleads the model
+    if not slots.metre.any():
+        prices[:] = np.inf  # its metre was chosen, so only a pickup at its very start is in doubt
+    pickup = slots.length - slots.place
+    is_pickup = (place == 0) & (slots.metre == 0) & (pickup <= np.minimum(slots.length - 1, 2))
+    return np.where(is_pickup, np.where(pickup <= 1, SHORT_PICKUP, LONG_PICKUP), prices)
 
 
 def _evidence(model: BeatModel, onsets: Array, tempo: float, slots: BarSlots) -> Array:

@@ -73,7 +73,7 @@ class BeatTracker:
         moved["score"], moved["slot"], moved["parent"], moved["step"] = score.take(kept), slot.take(kept), parent, MOVED
         moved["beat"] += beats
         moved["pulse"] = corrected(predicted(moved["pulse"], beats), time)
-        return moved
+        return np.asarray(moved)
 
     def _strayed(self, scores: Array) -> Array:
         strayed = self.readings[: BEAM // 4].copy()

@@ -43,18 +43,18 @@ def _rhythm(context: Array, exists: Array, periods: Array) -> Array:
     size = np.log2(gap.clip(1 / 8, 8))
 
     # Where this note falls in each cycle, as the note before marks it, and as all the longer and later ones do.
-    angles = ago[..., None] * (2 * np.pi / CYCLES)
-    phases = np.concatenate([np.cos(angles), np.sin(angles)], 3)
-    weights = np.diff(ago, prepend=np.float32(0)).clip(max=1) * np.exp(-ago / 6)
+    angles = np.multiply.outer(2 * np.pi / CYCLES, ago)
+    phases = np.concatenate([np.cos(angles), np.sin(angles)]).transpose(1, 2, 3, 0)
+    weights = np.minimum(ago - np.concatenate([0 * gap, ago[..., :-1]], 2), 1) * np.exp(-ago / 6)
     marked = (weights[:, :, None] @ phases)[:, :, 0] / (weights.sum(2, keepdims=True) + 0.5)
 
     # Whether a note, and whether the same note, came a beat or a bar ago.
-    near = (1 - np.abs(ago[..., None] - LAGS) / (0.15 + 0.03 * LAGS)).clip(0)
-    kinds = np.stack([exists, exists * (context["pitch"][:, 1:] == context["pitch"][:, :1])], 1)
-    echoes = (kinds[:, None] @ near).reshape(*gap.shape[:2], -1)
+    distance = np.abs(np.subtract.outer(LAGS, ago)) / (0.15 + 0.03 * LAGS)[:, None, None, None]
+    kinds = np.stack([exists, exists * (context["pitch"][:, 1:] == context["pitch"][:, :1])], 2)
+    echoes = (np.maximum(1 - distance, 0) @ kinds).transpose(1, 2, 3, 0).reshape(*gap.shape[:2], -1)
 
     tempo = np.broadcast_to(np.log2(2 * periods)[:, None], gap.shape)
-    sizes = (1 - 3 * np.abs(size - GAPS)).clip(0) * follows * 2
+    sizes = np.maximum(1 - 3 * np.abs(size - GAPS), 0) * follows * 2
     rest = (gap - held[..., None]).clip(0, 2)
     columns = [sizes, phases[:, :, 0] * follows, 2 * marked, echoes, 2 * tempo, held[..., None].clip(0, 3), rest]
     return np.concatenate(columns, 2, dtype=np.float32)

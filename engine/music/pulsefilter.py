@@ -45,7 +45,9 @@ def corrected(pulse: Array, time: float) -> Array:
     after["period_variance"] -= period_gain * pulse["covariance"]
     after["covariance"] *= 1 - time_gain
     after["time_variance"] *= 1 - time_gain
-    after["scatter"] = (pulse["scatter"] * (1 + (np.minimum(surprise, 6) - 1) / SCATTER_MEMORY)).clip(LEAST_SCATTER**2)
+    after["scatter"] = np.maximum(
+        pulse["scatter"] * (1 + (np.minimum(surprise, 6) - 1) / SCATTER_MEMORY), LEAST_SCATTER**2
+    )
     return after
 
 

@@ -1,5 +1,6 @@
 """Putting a piece on other bars, with all that it holds as many seconds apart as before."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -61,7 +62,7 @@ def from_bar_of(beats: Beats, seconds: float) -> Beats:
     """With whole bars put before them, until they reach back to that time."""
     bar = beats.metre.quarters / beats.metre.beat
     bar *= 1 + (bar % 1 > 0)  # two bars of 7/8 are whole beats
-    added = round(bar * max(np.ceil(-(beats.beat_at(seconds) + EARLY) / bar), 0))
+    added = round(bar * max(math.ceil(-(float(beats.beat_at(seconds)) + EARLY) / bar), 0))
     times = beats.time_of(np.arange(-added, len(beats.times)))
     if times[0] - seconds > UNHEARD:  # nothing can lie before the first bar, so its first beat starts early too
         times[0] = seconds

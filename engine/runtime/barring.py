@@ -88,7 +88,7 @@ def _on_better_bars(request: Request, model: BeatModel, metres: tuple[Metre, ...
     tempo = float(np.median(piece.tempo_at(notes["start"])))
     start, end = ((times - entry) * 60 / tempo for times in (notes["start"], ends(notes)))
     onsets = make_onsets(start, end, notes["pitch"], notes["velocity"])
-    better = better_bars(model, onsets, tempo, metres, entry / metres[0].beat, may_be_pickup=not entry)
+    better = better_bars(model, onsets, tempo, metres, entry / metres[0].beat)
     if not better:
         return request
     moved = _with_pickup(request, *better)

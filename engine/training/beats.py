@@ -105,10 +105,14 @@ def _example(melody: Barred, random: np.random.Generator) -> tuple[Array, Array,
 
 
 def _counted(melodies: Sequence[Barred]) -> dict[str, Array]:
-    counts = np.full((POSITIONS, LONGEST_GAP + 1), 0.5)
+    """Gaps are counted by the slot in the beat alone. By the bar they would tell of each metre's usual genre."""
+    gaps, notes = np.full((2, SLOTS, LONGEST_GAP + 1), 0.5), np.full(POSITIONS, 0.5)
     for melody in melodies:
-        np.add.at(counts, (_positions(melody, melody.slots[:-1]), np.diff(melody.slots).clip(max=LONGEST_GAP)), 1)
-    totals = counts.sum(1)
-    bars = np.split(totals, list(FIRST_POSITION.values())[1:])
-    shares = np.concatenate([own / own.sum() for own in bars])
-    return {"gaps": np.log(counts / totals[:, None]), "shares": np.log(shares)}
+        np.add.at(
+            gaps[int(melody.compound)], (melody.slots[:-1] % SLOTS, np.diff(melody.slots).clip(max=LONGEST_GAP)), 1
+        )
+        np.add.at(notes, _positions(melody, melody.slots), 1)
+    position = np.arange(POSITIONS)
+    gaps = gaps[(position >= FIRST_POSITION[2, True]).astype(int), position % SLOTS]
+    shares = np.concatenate([own / own.sum() for own in np.split(notes, list(FIRST_POSITION.values())[1:])])
+    return {"gaps": np.log(gaps / gaps.sum(1, keepdims=True)), "shares": np.log(shares)}
