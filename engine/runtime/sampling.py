@@ -6,8 +6,8 @@ import numpy as np
 
 from hcdmg.engine.music.notes import Array
 
-HARMONY_STEPS = 3
-RHYTHM_STEPS = DETAIL_STEPS = 2  # enough for a stage that is told its groove
+HARMONY_STEPS = DETAIL_STEPS = 3  # with two, voicings are plainer than people's
+RHYTHM_STEPS = 2  # enough for a stage that is told its groove
 HARMONY_STOPS_AT = 0.45  # the scores are still soft there, and the CRF settles the rest
 HARMONY_NOISE = 1.25  # at full adventure
 UNGUIDED_NOISE = 2.0  # times as much where no melody is heard: the likeliest progression then is one chord
