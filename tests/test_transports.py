@@ -235,3 +235,15 @@ def test_other_metres_play_what_a_file_gets(arranger, text):
 def test_a_note_that_the_loop_cuts_off_is_not_the_next_downbeat(studio):
     studio.loop([*TUNE, (50, 15.93, 1, 90)], 3)
     assert studio.song.now.melody["pitch"].tolist() == [note[0] for note in TUNE]
+
+
+def test_a_wrap_is_made_ready_before_its_clock_and_sounds_only_with_it(studio):
+    studio.load(tune(4))
+    studio.start()
+    studio.roll([], 0, 8)
+    studio.locate(0)
+    struck = sum(bool(sent.velocity) for sent in studio.sent)
+    assert studio.session.conductor.segment.place == 0
+    studio.wait(0.01)
+    assert sum(bool(sent.velocity) for sent in studio.sent) == struck
+    assert studio.roll([], 0, 4) == strikes(studio.piece, 0, 4)

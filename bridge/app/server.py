@@ -34,6 +34,7 @@ from hcdmg.bridge.surfaces.terminal.keyboard import single_keys
 from hcdmg.bridge.surfaces.terminal.surface import TerminalSurface
 from hcdmg.bridge.surfaces.terminal.view import View
 from hcdmg.engine.errors import UserError, cause_of
+from hcdmg.engine.music.notes import make_notes
 from hcdmg.engine.song.song import Song
 from hcdmg.presets import PARTS, Library
 from hcdmg.presets.controls import CONTROL_CHANNEL
@@ -138,6 +139,7 @@ class Bridge:
 
     def run(self) -> None:
         wake_on_time()
+        Song().hear_clip(make_notes([0, 1], [1, 0.1]), 120)  # numpy imports more on its first use, which takes 10 ms
         gc.freeze()
         while self.running:
             due = self._advance()

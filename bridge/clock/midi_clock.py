@@ -63,6 +63,8 @@ class MidiClock(ClockSource):
         self.is_master = True
         if self.state is State.STOPPING:
             self.state = State.RESUMING
+            if self._cued is not None:  # the jump is known before its clock, so its first notes can be made ready
+                self.timeline.jump(self, self._ticks / TICKS, self._cued)
         elif not self.leads:
             self.state = State.ARMED
 
