@@ -59,6 +59,12 @@ def test_a_new_song_starts_in_bar_1(loaded):
     assert loaded.session.place == pytest.approx(9)
 
 
+def test_the_tempo_is_kept_with_the_song_and_is_no_step(loaded):
+    steps = len(loaded.song.history.past)
+    loaded.control("tempo", 87)
+    assert (loaded.piece.tempos, len(loaded.song.history.past)) == ([(0, 87)], steps)
+
+
 def test_under_a_daw_it_is_the_daw_that_loops(loaded):
     loaded.start()
     loaded.roll([], 0, 2)

@@ -57,8 +57,8 @@ class Dispatcher:
             "stop": lambda command: transport.halt(command.time),
             "locate": self._locate,
             "loop": self._loop,
-            "tempo": lambda command: transport.own.set_tempo(command.time, *command.values),
-            "tap": lambda command: transport.own.tap(command.time),
+            "tempo": self._set_tempo,
+            "tap": self._set_tempo,
             "sync": lambda command: transport.sync(command.time, *command.values),
             "metre": lambda command: editing.set_metre(Metre.parse(*command.values)),
             "clear": lambda _: editing.clear(),
@@ -103,6 +103,13 @@ class Dispatcher:
     def _solo(self, command: Command) -> None:
         player, part = self._session.player, {PARTS.index(str(command.control.part))}
         player.soloed = player.soloed | part if command.values[0] else player.soloed - part
+
+    def _set_tempo(self, command: Command) -> None:
+        """Given or tapped."""
+        transport = self._session.transport
+        (transport.own.set_tempo if command.values else transport.own.tap)(command.time, *command.values)
+        if transport.own.given_tempo and not transport.has_master:
+            self._song.note_tempo(transport.own.given_tempo)
 
     def _locate(self, command: Command) -> None:
         self._own_clock().locate(command.time, self._song.now.grid.bar_start(command.values[0] - 1))

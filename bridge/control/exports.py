@@ -37,8 +37,10 @@ class Exports:
         if not self._waiting or now < self._next_answer or not session.arranging.finished:
             return
         self._next_answer, song = now + PAUSE, session.song.copy(with_history=False)
-        if session.transport.tempo and len(song.now.sheet.tempos) <= 1:
-            song.set_tempo(session.transport.tempo)
+        transport = session.transport
+        overrules_map = transport.own.given_tempo and not transport.has_master
+        if transport.tempo and (overrules_map or len(song.now.sheet.tempos) <= 1):
+            song.set_tempo(transport.tempo)
         waiting, self._waiting = self._waiting, {}
         for asker, command in waiting.items():
             if session.arranging.failure:

@@ -66,7 +66,8 @@ class RunningBridge:
 
     @property
     def _processes(self) -> list[Any]:
-        return [bridge := psutil.Process(self._process.pid), *bridge.children()]
+        bridge = psutil.Process(self._process.pid)
+        return [bridge, *bridge.children()]
 
     @property
     def megabytes(self) -> float:

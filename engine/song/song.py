@@ -154,6 +154,12 @@ class Song:
         if (now := self.now).sheet.tempos != [(0.0, tempo)]:
             self._change_to(replace(now, sheet=replace(now.sheet, tempos=[(0.0, tempo)])))
 
+    def note_tempo(self, tempo: float) -> None:
+        """The tempo that it is played at is saved with it, but is no step. A tempo map stays."""
+        if (now := self.now).bars and len(now.sheet.tempos) == 1 and now.sheet.tempos[0][1] != tempo:
+            version = replace(now, sheet=replace(now.sheet, tempos=[(0.0, tempo)]))
+            self._become(replace(self._history, now=version), self._step)
+
     def set_loop(self, loop: bool) -> None:
         """A loop has no ending. Otherwise the band ends in a bar after the last, unless it has an ending already."""
         if loop:
