@@ -14,6 +14,7 @@ from hcdmg.engine.music.joining import joined
 from hcdmg.engine.music.lead import Lead, find_lead, with_key_switches
 from hcdmg.engine.music.markers import Markers
 from hcdmg.engine.music.notes import EARLY, Array, ends, make_notes
+from hcdmg.engine.music.ornaments import key_switches
 from hcdmg.engine.music.picker import MelodyPicker
 from hcdmg.engine.music.piece import LONGEST_PIECE, Piece, Track
 from hcdmg.engine.music.retiming import Move, moved_piece, moved_track
@@ -80,8 +81,9 @@ class Request:
 
     @property
     def start(self) -> float:
-        """Of the first note that is arranged."""
-        return float(self._notes["start"].min())
+        """Of the first note that sounds."""
+        played = self.performance.notes
+        return float(np.append(self._notes["start"], played["start"][~key_switches(played)]).min())
 
     def moved(self, move: Move) -> "Request":
         """With the piece's metres and tempos as they were."""
