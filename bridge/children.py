@@ -7,7 +7,7 @@ import sys
 
 def yield_to_bridge() -> None:
     """Notes and audio come first, and the keys that quit are for the bridge, which then closes its pipes."""
-    for name in ("SIGINT", "SIGQUIT"):
+    for name in ("SIGINT", "SIGQUIT", "SIGBREAK"):
         signal.signal(getattr(signal, name, signal.SIGINT), signal.SIG_IGN)
     if sys.platform != "win32":
         os.nice(5)

@@ -1,11 +1,13 @@
 """What every command shares: --version, examples in --help, and errors as one line."""
 
 import argparse
+import glob
 import importlib.util
 import io
 import os
 import sys
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, NoReturn
 
 from hcdmg.engine.errors import UserError
@@ -61,10 +63,23 @@ def complain(command: str, message: object) -> None:
     print(f"{command}: {printable(message)}", file=sys.stderr)
 
 
+def expanded(paths: Sequence[Path]) -> list[Path]:
+    """As a Unix shell would: `*` and `?` match, and a pattern that matches nothing stays. Brackets are only letters."""
+    found = []
+    for path in paths:
+        pattern = str(path).replace("[", "[[]")
+        found += [Path(name) for name in sorted(glob.glob(pattern))] or [path]  # noqa: PTH207 (it may be absolute)
+    return found
+
+
 def run_command(parser: argparse.ArgumentParser, job: Callable[[argparse.Namespace], int | None]) -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name may hold letters that the console lacks
     options = parser.parse_args()
+    if sys.platform == "win32":  # its shells leave wildcards to the program
+        for name, value in vars(options).items():
+            if isinstance(value, list) and all(isinstance(each, Path) for each in value):
+                setattr(options, name, expanded(value))
     try:
         sys.exit(job(options))
     except (UserError, ControlError, OSError) as error:

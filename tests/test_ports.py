@@ -4,6 +4,7 @@ import pytest
 
 from hcdmg.bridge.midi.feedback import FeedbackFilter
 from hcdmg.bridge.midi.port_names import Wire, choose_input, choose_output
+from hcdmg.bridge.midi.routing import INPUT, OUTPUT, Choice, Routing
 
 WINDOWS_IN = ["Keystation 49 0", "loopMIDI Port 1", "loopMIDI Port 1 2"]
 WINDOWS_OUT = ["Microsoft GS Wavetable Synth 0", "Keystation 49 1", "loopMIDI Port 2", "loopMIDI Port 1 3"]
@@ -28,6 +29,34 @@ def chosen(wanted, inputs, outputs, windows):
 )
 def test_windows(wanted, inputs, outputs, names):
     assert chosen(wanted, inputs, outputs, windows=True) == tuple(map(Wire, names))
+
+
+def choices(wanted, *steps):
+    """The input and the output after each step, which lists the cables that are there."""
+    choice = Choice(Routing(wanted), windows=True)
+    for cables in steps:
+        choice.update(*([f"{name} {index}" for index, name in enumerate(cables, first)] for first in (0, 1)))
+        yield tuple(choice.wires[role].name if role in choice.wires else None for role in (INPUT, OUTPUT))
+
+
+def test_the_band_is_never_sent_into_the_melodys_cable_while_its_own_is_missing():
+    both = "HCDMG In", "HCDMG Out"
+    assert list(choices(None, both[:1], both, both[:1])) == [("HCDMG In", None), both, both]
+    assert list(choices(None, both[1:], both[::-1])) == [(None, "HCDMG Out"), both]
+
+
+@pytest.mark.parametrize(
+    ("wanted", "cables"),
+    [
+        (None, ["loopMIDI Port", "HCDMG In", "HCDMG Out"]),
+        ("loopMIDI", ["loopMIDI Port", "loopMIDI Port 1"]),
+        ("Studio", ["Studio Out", "Studio In"]),
+    ],
+)
+def test_cables_that_are_added_one_by_one_are_used_as_if_they_had_been_there(wanted, cables):
+    *_, last = choices(wanted, *(cables[: count + 1] for count in range(len(cables))))
+    assert [last] == list(choices(wanted, cables))
+    assert last[0] != last[1]
 
 
 def test_windows_makes_no_ports():

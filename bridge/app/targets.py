@@ -66,9 +66,10 @@ def _spelling(path: Path) -> str:
     return os.path.realpath(path).lower()
 
 
-def _identity(path: Path) -> tuple[int, int] | None:
+def _identity(path: Path) -> tuple[int, int] | str | None:
+    """On Windows, some network and cloud drives give every file the number 0."""
     try:
         facts = path.stat()
     except OSError:
         return None
-    return facts.st_dev, facts.st_ino
+    return (facts.st_dev, facts.st_ino) if facts.st_ino else _spelling(path)

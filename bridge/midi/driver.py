@@ -2,110 +2,92 @@
 
 import os
 import sys
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from hcdmg.bridge.midi.port_names import CLIENT, Wire, plain_names
+from hcdmg.bridge.midi.port_names import Wire, plain_names
+
+if TYPE_CHECKING:
+    from hcdmg.bridge.midi.client import Client
 
 WINDOWS = sys.platform == "win32"
 JACK = "UNIX_JACK"
-HEARTBEAT_LOST = 1.5  # seconds
-
-
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """The C libraries print to stderr when there is no server."""
-    saved, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
-    os.dup2(nowhere, 2)
-    try:
-        yield
-    finally:
-        os.dup2(saved, 2)
-        os.close(saved)
-        os.close(nowhere)
+HEARTBEAT_LOST = 6  # calls of `alive`; counted and not timed, since the machine may sleep in between
+TUNE_REQUEST = 0xF6
 
 
 class Driver:
-    """Raises OSError when it cannot start, or cannot open a port."""
+    """Raises OSError when it cannot start, list the ports or open one."""
 
     def __init__(self, jack: bool = False) -> None:
         try:
-            import mido.backends.rtmidi
-            import rtmidi
+            from hcdmg.bridge.midi import binding, client
         except ImportError as error:
-            raise OSError(f"python-rtmidi does not load ({error}); on Debian, install libasound2") from error
-        self._backend, self._errors = mido.backends.rtmidi, (rtmidi.RtMidiError, OSError)
+            raise OSError(f"RtMidi does not load ({error}); on Debian, install libasound2") from error
         own = {"win32": "WINDOWS_MM", "darwin": "MACOSX_CORE"}.get(sys.platform, "LINUX_ALSA")
         self.api = JACK if jack or (own == "LINUX_ALSA" and not Path("/dev/snd/seq").exists()) else own
-        if self.api not in mido.backends.rtmidi.get_api_names():
-            raise OSError("this build of python-rtmidi has no JACK")
-        self._ports: list[Any] = []
-        with self._trying("no JACK server is running" + ", and the machine has no MIDI system of its own" * (not jack)):
-            api = getattr(rtmidi, f"API_{self.api}")
-            self._probes = rtmidi.MidiIn(api, CLIENT), rtmidi.MidiOut(api, CLIENT)
-            self._asked_at: float | None = None
+        if not binding.has_api(self.api):
+            raise OSError("this build of RtMidi has no JACK")
+        self._new_client = client.Client
+        self._probes: list[Client] = []
+        self._unanswered = 0
+        try:
+            for output in (False, True):
+                self._probes.append(self._new_client(self.api, output))
             if self.api == JACK:
                 self._start_heartbeat()
+        except OSError as error:
+            self.close()
+            no_jack = "no JACK server is running" + ", and the machine has no MIDI system of its own" * (not jack)
+            raise OSError(no_jack if self.api == JACK else f"the MIDI system does not start ({error})") from error
 
     def _start_heartbeat(self) -> None:
         """When jackd dies nothing is raised, and sending blocks in the end. Only a message to ourselves tells."""
         listen, send = self._probes
         name = f"heartbeat {os.getpid()}"
-        listen.open_virtual_port(name)
-        send.open_port(next(index for index, port in enumerate(send.get_ports()) if port.endswith(name)), "heartbeat")
-
-    @contextmanager
-    def _trying(self, failure: str) -> Iterator[None]:
-        try:
-            with _quietly():
-                yield
-        except self._errors as error:
-            raise OSError(failure) from error
+        listen.make_port(name)
+        send.connect(_index(name, [port.rpartition(":")[2] for port in send.listed_ports()]), "heartbeat")
 
     def alive(self) -> bool:
         """Call a few times a second."""
         if self.api != JACK:
             return True
-        now = time.perf_counter()
+        listen, send = self._probes
         # Polled: a callback would wait for the GIL on JACK's thread while a port is opened, and stall the server.
-        if self._asked_at is None or self._probes[0].get_message():
-            self._asked_at = now
-            self._probes[1].send_message([0xF6])
-        return now - self._asked_at < HEARTBEAT_LOST
+        self._unanswered = 0 if listen.poll() else self._unanswered + 1
+        send.send([TUNE_REQUEST])
+        return self._unanswered <= HEARTBEAT_LOST
 
     def names(self, output: bool) -> list[str]:
-        return [name for name in self._probes[output].get_ports() if ":heartbeat" not in name]
+        return [name for name in self._probes[output].listed_ports() if name and ":heartbeat" not in name]
 
-    def open(self, wire: Wire, on_message: Callable[[Any], None] | None = None) -> Any:
-        """An input if `on_message` is given, else an output."""
-        kind, listed = self._backend.Input if on_message else self._backend.Output, self.names(not on_message)
-        options: dict[str, Any] = {"api": self.api} | ({"callback": on_message} if on_message else {})
-        with self._trying(f"{wire.name} cannot be opened; is another program holding it?"):
-            if wire.virtual:
-                port = kind(wire.name, client_name=CLIENT, virtual=True, **options)
-            else:
-                port = kind(
-                    dict(zip(plain_names(listed, WINDOWS)[::-1], listed[::-1], strict=True)).get(wire.name, wire.name),
-                    **options,
-                )
-        self._ports.append(port)
+    def open(self, wire: Wire, on_message: Callable[[Any], None] | None = None) -> "Client":
+        """An input if `on_message` is given, else an output. It must be closed before the driver is."""
+        try:
+            with ExitStack() as on_failure:
+                port = self._new_client(self.api, not on_message)
+                on_failure.callback(port.close)
+                if on_message:
+                    port.listen(on_message)
+                if wire.virtual:
+                    port.make_port(wire.name)
+                else:
+                    index = _index(wire.name, plain_names(port.listed_ports(), WINDOWS))
+                    port.connect(index, "melody" if on_message else "band")
+                on_failure.pop_all()
+        except OSError as error:
+            raise OSError(f"{wire.name} cannot be opened; is another program holding it?") from error
         return port
-
-    def close_port(self, port: Any) -> None:
-        self._ports.remove(port)
-        with _quietly():
-            if port.is_input:
-                port._rt.cancel_callback()  # closing with a live callback can crash
-            port.close()
 
     def close(self) -> None:
         """After JACK has died, this must come before any new client, or that one segfaults."""
-        for port in list(self._ports):
-            self.close_port(port)
-        with _quietly():
-            for probe in self._probes:
-                probe.close_port()
-                probe.delete()
+        while self._probes:
+            self._probes.pop().close()
+
+
+def _index(name: str, names: list[str]) -> int:
+    if name not in names:
+        raise OSError(f"{name} has vanished")
+    return names.index(name)

@@ -34,7 +34,7 @@ def matches(wanted: str, ports: Sequence[str], windows: bool) -> list[str]:
 
 def choose_input(wanted: str | None, inputs: Sequence[str], windows: bool) -> Wire | None:
     """None means that there is nothing to connect to yet, and that Windows cannot make a port."""
-    found = _candidates(wanted, inputs, windows)
+    found = _candidates(wanted, inputs, windows, unless="out")
     if found:
         return Wire(min(found, key=lambda name: (_says(name, "out"), not _says(name, "in"))))
     return None if windows else Wire(f"{_stem(wanted)} In", virtual=True)
@@ -42,9 +42,9 @@ def choose_input(wanted: str | None, inputs: Sequence[str], windows: bool) -> Wi
 
 def choose_output(wanted: str | None, chosen_input: Wire | None, outputs: Sequence[str], windows: bool) -> Wire | None:
     """The second of two matching cables, else the one that also serves as input."""
-    found = _candidates(wanted, outputs, windows) or [
-        name for name in plain_names(outputs, windows) if Wire(name) == chosen_input
-    ]
+    found = _candidates(wanted, outputs, windows, unless="in")
+    if wanted and not found:
+        found = [name for name in plain_names(outputs, windows) if Wire(name) == chosen_input]
     if found:
         return Wire(min(found, key=lambda name: (Wire(name) == chosen_input, not _says(name, "out"))))
     if windows:
@@ -57,10 +57,14 @@ def choose_named(wanted: str, outputs: Sequence[str], windows: bool) -> Wire | N
     return Wire(found[0]) if found else None if windows else Wire(wanted, virtual=True)
 
 
-def _candidates(wanted: str | None, ports: Sequence[str], windows: bool) -> list[str]:
+def _candidates(wanted: str | None, ports: Sequence[str], windows: bool, unless: str) -> list[str]:
+    """Unasked, a cable whose name gives it the other direction is not taken: its partner is yet to be added."""
     if wanted:
         return matches(wanted, ports, windows)
-    return (matches(DEFAULT_NAME, ports, windows) or matches("loopMIDI", ports, windows)) if windows else []
+    if not windows:
+        return []
+    cables = matches(DEFAULT_NAME, ports, windows) or matches("loopMIDI", ports, windows)
+    return [name for name in cables if not _says(name, unless)]
 
 
 def _says(name: str, word: str) -> bool:

@@ -81,8 +81,14 @@ class Takes:
                     journal = Journal(path, self._archive)
                     journal.is_complete = True
                     journal.write()
-            lock_path.unlink(missing_ok=True)
+            _remove(lock_path)
 
     def close(self) -> None:
         self._lock.release()
-        self._lock_path.unlink(missing_ok=True)
+        _remove(self._lock_path)
+
+
+def _remove(lock_path: Path) -> None:
+    """On Windows, filelock has removed it already, unless another bridge has it open to try it."""
+    with suppress(OSError):
+        lock_path.unlink()

@@ -52,8 +52,8 @@ class Writer:
         while True:
             with self._changed:
                 due = min((task.due for task in self._tasks.values()), default=None)
-                self._changed.wait(None if due is None else max(due - time.monotonic(), 0))
-            self._attempt_those_due(time.monotonic())
+                self._changed.wait(None if due is None else max(due - time.perf_counter(), 0))
+            self._attempt_those_due(time.perf_counter())
 
     def _attempt_those_due(self, now: float) -> None:
         with self._working:
@@ -70,7 +70,7 @@ class Writer:
                 self._report(f"Could not save the {task.name}, and will keep trying: {cause_of(error)}")
             with self._changed:
                 self._failures[key] = f"the {task.name} is not saved: {cause_of(error)}"
-                self._tasks[key].due = time.monotonic() + RETRY
+                self._tasks[key].due = time.perf_counter() + RETRY
             return
         with self._changed:
             if self._tasks[key] is task:

@@ -1,0 +1,95 @@
+"""One RtMidi client, which holds at most one port. Whatever fails in it is an OSError."""
+
+import ctypes
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import mido
+
+from hcdmg.bridge.midi import binding
+from hcdmg.bridge.midi.port_names import CLIENT
+
+LAST_CALLBACK = 0.02  # seconds
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """The C libraries print to stderr when there is no server."""
+    saved, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nowhere, 2)
+    try:
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+        os.close(nowhere)
+
+
+class Client:
+    def __init__(self, api: str, output: bool) -> None:
+        errors: list[str] = []
+        self._errors, self._is_listening = errors, False
+        with _quietly(), self._checked():
+            self._rtmidi = binding.new_client(api, CLIENT, output)
+        # Noted, and raised afterwards: an exception must not pass through RtMidi, least of all in a destructor.
+        self._rtmidi.set_error_callback(lambda _kind, text, _data: errors.append(text))
+
+    @contextmanager
+    def _checked(self) -> Iterator[None]:
+        self._errors.clear()
+        try:
+            yield
+        except Exception as error:  # each binding has classes of its own
+            raise OSError(str(error)) from error
+        if self._errors:
+            raise OSError(self._errors[0])
+
+    def listed_ports(self) -> list[str]:
+        with self._checked():
+            return binding.listed_ports(self._rtmidi)
+
+    def make_port(self, name: str) -> None:
+        with _quietly(), self._checked():
+            self._rtmidi.open_virtual_port(name)
+
+    def connect(self, index: int, own_name: str) -> None:
+        with _quietly(), self._checked():
+            self._rtmidi.open_port(index, own_name)
+
+    def listen(self, on_message: Callable[[Any], None]) -> None:
+        def parse(data: Sequence[int]) -> None:
+            try:
+                message = mido.Message.from_bytes(data)
+            except ValueError:
+                return
+            on_message(message)
+
+        self._rtmidi.ignore_types(sysex=True, timing=False, active_sense=True)
+        binding.listen(self._rtmidi, parse)
+        self._is_listening = True
+
+    def poll(self) -> bool:
+        """Whether a message has come to an input that has no callback."""
+        return self._rtmidi.get_message() is not None
+
+    def send(self, data: Sequence[int]) -> None:
+        self._rtmidi.send_message(data)
+        if self._errors:
+            raise OSError(self._errors.pop())
+
+    def close(self) -> None:
+        if self._is_listening:
+            self._rtmidi.cancel_callback()
+            # Closing keeps the GIL and waits for the driver's thread, which may be waiting for the GIL.
+            time.sleep(LAST_CALLBACK)
+        with _quietly():
+            with suppress(OSError), self._checked():
+                self._rtmidi.close_port()
+            if self._errors:
+                # WinMM's port was unplugged. The destructor would close it again, and free its buffers twice.
+                ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._rtmidi))
+            else:
+                self._rtmidi.delete()
