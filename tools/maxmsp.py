@@ -89,10 +89,14 @@ def _add_network(patcher: Patcher) -> None:
 
 def _add_transport(patcher: Patcher) -> None:
     _, gate, transport = patcher.chain("metro 16n @quantize 16n @active 1", "gate", "transport")
-    quarters, pair, *_ = patcher.chain("/ 480.", "pack 0. 120.", f"prepend {CONTROLS['sync'].address}", f"s {OUT}")
+    ticks, _, pair, *_ = patcher.chain("f", "/ 480.", "pack 0. 120.", f"prepend {CONTROLS['sync'].address}", f"s {OUT}")
+    (last,) = patcher.chain("t b")
     patcher.connect(_switch(patcher, 0, "follow Max's transport"), gate, hidden=True)
-    patcher.connect(transport, quarters, outlet=7)
+    # Outlets fire from right to left, so the position and the tempo are stored, and the leftmost outlet sends them.
+    patcher.connect(transport, ticks, outlet=7, inlet=1)
     patcher.connect(transport, pair, outlet=4, inlet=1)
+    patcher.connect(transport, last)
+    patcher.connect(last, ticks)
 
 
 def _add_midi(patcher: Patcher) -> None:
