@@ -23,7 +23,7 @@ else:
 
     APIS = library.RtMidiAPI.__members__
     compiled_apis = library.get_compiled_apis
-    DECODING = {}
+    DECODING: dict[str, str] = {}
 
 
 def has_api(api: str) -> bool:

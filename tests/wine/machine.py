@@ -51,7 +51,8 @@ class Program:
 
     def said(self, pattern):
         eventually(lambda: re.search(pattern, self.output) or not self._reader.is_alive())
-        assert (match := re.search(pattern, self.output)), self.output
+        match = re.search(pattern, self.output)
+        assert match, self.output
         return match
 
     def press(self, keys):
