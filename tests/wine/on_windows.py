@@ -73,12 +73,12 @@ def pitches_by_track(path):
 def assert_ended_well(folder, band):
     eventually(lambda: not hanging(band.notes))
     takes = [pitches_by_track(path) for path in folder.glob("take-*.mid")]
-    assert any(PITCHES[0] in take["Melody"] and BAND & set(take) for take in takes)
+    assert any(PITCHES[0] in take.get("Melody", ()) and BAND & set(take) for take in takes)
     assert not list(folder.glob(".*"))
 
 
 def close_console(start, bridge):
-    assert start(Path(__file__).with_name("close_console.py"), bridge.said(r"Process (\d+)")[1]).ended() == 0
+    assert start(Path(__file__).with_name("close_console.py"), bridge.said(r"Process (\d+)\n")[1]).ended() == 0
     bridge.ended()
 
 
