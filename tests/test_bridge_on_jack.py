@@ -1,6 +1,7 @@
 """The bridge as a real process, on real JACK ports, with the shipped model."""
 
 import signal
+import sys
 from collections import Counter
 from contextlib import closing
 
@@ -93,11 +94,27 @@ def test_the_ports_come_back_with_the_jack_server(start_bridge, jack_server):
     assert "hcdmg" in run("hcdmg-bridge", "--list-ports", "--jack").stdout
     jack_server.stop()
     bridge.said("MIDI system stopped")
-    # `start` probes the server with a client of its own, and JACK stalls if that leaves as another one opens.
-    bridge.process.send_signal(signal.SIGSTOP)
-    jack_server.start()
-    bridge.process.send_signal(signal.SIGCONT)
+    jack_server.start()  # it probes the server with a client, which may leave just as the bridge's first one opens
     bridge.said("(?s)MIDI system stopped.*clock to")
     with JackDaw() as daw:
         assert daw.loop(TUNE[:8], 8, 1), "".join(bridge.lines)
     assert bridge.stop() == 0
+
+
+def test_an_input_is_closed_while_a_message_waits_for_the_interpreter():
+    code = """
+import sys
+from hcdmg.bridge.midi.driver import Driver
+from hcdmg.bridge.midi.port_names import Wire
+driver = Driver(jack=True)
+sys.setswitchinterval(60)
+for _ in range(3):
+    melody = driver.open(Wire("Melody", virtual=True), lambda message: None)
+    daw = driver.open(Wire(next(name for name in driver.names(output=True) if name.endswith("Melody"))))
+    daw.send([0xF8])
+    sum(range(3_000_000))
+    melody.close()
+    daw.close()
+driver.close()"""
+    result = run(sys.executable, "-X", "dev", "-c", code, timeout=120)
+    assert (result.returncode, result.stderr) == (0, "")

@@ -12,7 +12,8 @@ import mido
 from hcdmg.bridge.midi import binding
 from hcdmg.bridge.midi.port_names import CLIENT
 
-LAST_CALLBACK = 0.02  # seconds
+LAST_CALLBACK = 0.1  # seconds; longer than from one clock to the next
+NO_START_SERVER = 1
 
 
 @contextmanager
@@ -28,10 +29,24 @@ def _quietly() -> Iterator[None]:
         os.close(nowhere)
 
 
+def forget_departed_jack_client() -> None:
+    """Call after the process has opened its first client.
+
+    If another program's client leaves at that moment, libjack keeps its semaphore (jackaudio/jack2#721), and the
+    server stalls on the next client that gets its number. One that takes the number and leaves unactivated clears it.
+    """
+    jack = binding.libjack()
+    jack.jack_client_open.restype = ctypes.c_void_p
+    with _quietly():
+        if passing := jack.jack_client_open(CLIENT.encode(), NO_START_SERVER, None):
+            jack.jack_client_close(ctypes.c_void_p(passing))
+
+
 class Client:
     def __init__(self, api: str, output: bool) -> None:
         errors: list[str] = []
-        self._errors, self._is_listening = errors, False
+        self._errors = errors
+        self._is_listening = self._is_closing = False
         with _quietly(), self._checked():
             self._rtmidi = binding.new_client(api, CLIENT, output)
         # Noted, and raised afterwards: an exception must not pass through RtMidi, least of all in a destructor.
@@ -61,6 +76,9 @@ class Client:
 
     def listen(self, on_message: Callable[[Any], None]) -> None:
         def parse(data: Sequence[int]) -> None:
+            if self._is_closing:
+                self._rtmidi.cancel_callback()
+                return
             try:
                 message = mido.Message.from_bytes(data)
             except ValueError:
@@ -80,11 +98,16 @@ class Client:
         if self._errors:
             raise OSError(self._errors.pop())
 
+    def _stop_listening(self) -> None:
+        """Cancelling crashes if a message is waiting for the GIL, so while any arrive the callback cancels itself."""
+        self._is_closing = True
+        time.sleep(LAST_CALLBACK)
+        self._rtmidi.cancel_callback()
+        time.sleep(LAST_CALLBACK / 5)  # closing keeps the GIL, and waits for a callback that is still under way
+
     def close(self) -> None:
         if self._is_listening:
-            self._rtmidi.cancel_callback()
-            # Closing keeps the GIL and waits for the driver's thread, which may be waiting for the GIL.
-            time.sleep(LAST_CALLBACK)
+            self._stop_listening()
         with _quietly():
             with suppress(OSError), self._checked():
                 self._rtmidi.close_port()

@@ -34,8 +34,10 @@ class Driver:
         self._probes: list[Client] = []
         self._unanswered = 0
         try:
-            for output in (False, True):
-                self._probes.append(self._new_client(self.api, output))
+            self._probes.append(client.Client(self.api, output=False))
+            if self.api == JACK:
+                client.forget_departed_jack_client()
+            self._probes.append(client.Client(self.api, output=True))
             if self.api == JACK:
                 self._start_heartbeat()
         except OSError as error:
