@@ -29,6 +29,11 @@ class Panel:
         self(selector).fill(text)
         self(selector).press("Enter")
 
+    def dialog_has_closed(self):
+        """Chromium tells the page so with its next frame."""
+        expect(self("dialog[open]")).to_have_count(0)
+        self.page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+
     def drop(self, name, content):
         code = """([name, encoded]) => {
             const dataTransfer = new DataTransfer();

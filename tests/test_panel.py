@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 import wave
 from pathlib import Path
 
@@ -135,6 +136,7 @@ def test_sections_are_renamed_split_moved_and_joined(song):
     song.type_into("#section-name", MARKUP)
     wait_for(lambda: form(song) == [[1, "verse"], [9, MARKUP]])
     expect(song("#sections button").nth(1)).to_have_text(MARKUP)
+    song.dialog_has_closed()
     song.page.keyboard.press("n")
     song.type_into("#section-split-at", "13")
     wait_for(lambda: form(song) == [[1, "verse"], [9, MARKUP], [13, MARKUP]])
@@ -199,7 +201,7 @@ def test_the_keyboard_alone_edits_a_chord_and_plays(song):
         song.page.keyboard.press(key)
     song.page.keyboard.type("Eb\n")
     expect(song.chord(2)).to_have_text("Eb")
-    expect(song("#chord-editor")).to_be_hidden()
+    song.dialog_has_closed()
     for key in ("Shift+ArrowRight", "l", "Space"):
         song.page.keyboard.press(key)
     wait_for(lambda: song.knows("store.status.rolling && store.status.loop") == [4, 12])
@@ -314,3 +316,25 @@ def test_it_reconnects_by_itself_and_says_when_the_bridge_has_gone(song):
     expect(song("#offline")).to_be_hidden()
     assert song.bridge.stop() == 0
     expect(song("#offline")).to_contain_text("Not connected")
+
+
+def test_bars_that_were_found_are_shown_and_can_be_overruled(start_bridge, open_panel, tmp_path):
+    panel = open_panel(start_bridge())
+    unclicked = [(pitch, 0.7 + 1.23 * start, 1.1 * length, 90) for pitch, start, length, _ in TUNE]
+    panel.drop("free.mid", write(tmp_path / "free.mid", track(unclicked)).read_bytes())
+    expect(panel("#bars-found")).to_contain_text("not on the file's beats")
+    assert all(abs(2 * start - round(2 * start)) < 0.1 for start, *_ in panel.notes("melody"))
+    panel('[name="beats"]').select_option("file")
+    panel.button("Use these").click()
+    wait_for(lambda: panel.notes("melody")[0][0] == pytest.approx(0.7, abs=0.01))
+
+
+def test_it_shows_that_the_band_follows_the_player(start_bridge, open_panel):
+    bridge = start_bridge("--follow", "--no-sound")
+    panel = open_panel(bridge)
+    expect(panel("#signals")).to_contain_text("Your playing")
+    bridge.send("note", 60, 90)
+    bridge.said("Listening for your pulse")
+    bridge.send("subscribe")
+    wait_for(lambda: time.sleep(0.5) or bridge.send("tap") or panel.knows("store.status.rolling"))
+    expect(panel("#signals .active").first).to_have_text("Your playing")

@@ -12,7 +12,7 @@ from hcdmg.engine.errors import UserError
 from hcdmg.engine.files import write_whole
 from hcdmg.engine.music.midifile import dump_midi
 from hcdmg.engine.runtime.arranger import Arranger
-from hcdmg.engine.runtime.options import BEATS, PICKUP, PLAYED_AT, Options
+from hcdmg.engine.runtime.options import Options
 from hcdmg.engine.song.file import SUFFIX, is_song, owned, save_song
 from hcdmg.engine.song.text import chart_lines
 from hcdmg.engine.stamp import stamped
@@ -48,10 +48,6 @@ def main() -> None:
     add("--plot", action="store_true", help="also draw a piano roll, as NAME.png")
     add("--audio", action="store_true", help="also render NAME.wav")
     add("--soundfont", type=Path, metavar="FILE", help="for --audio, in place of our own samples")
-    add = parser.add_argument_group("where the bars are").add_argument
-    add("--beats", choices=BEATS, default="auto", help="auto takes the file's unless the notes clearly have others")
-    add("--pickup", type=reader(PICKUP), metavar="BEATS", help="the first note is so many beats before a downbeat")
-    add("--played-at", type=reader(PLAYED_AT), metavar="BPM", help="find the beats, at about this tempo")
     add_shared_options(parser, "arrange this many bars; with no FILE, from the style alone", "in place of the file's")
     run_command(parser, _arrange_all)
 

@@ -22,7 +22,7 @@ def main() -> None:
             "tune.mid --open",
             "--style jazz",
             "--port loopMIDI --bars 8",
-            "--port Keystation --sound --tempo 96",
+            "--port Keystation --sound --follow",
         ],
     )
     add = parser.add_argument
@@ -51,6 +51,7 @@ def main() -> None:
     add("--program-changes", action="store_true", help="send the instruments that the band chose")
     add("--latency-ms", type=reader(Number("latency", 0, 200)), default=0, metavar="MS", help="send this much early")
     add("--count-in", action="store_true", help="without clock, count a bar before playing")
+    add("--follow", action="store_true", help="without clock, keep time with the player")
     add("--link", action="store_true", help="keep time with Ableton Link, which talks to the local network")
     add("--song-position", choices=("auto", "sixteenths", "clocks"), default="auto", help="what Song Position counts")
     add = parser.add_argument_group("OSC").add_argument

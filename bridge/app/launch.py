@@ -12,7 +12,9 @@ from hcdmg.bridge.playing.session import Setup
 from hcdmg.bridge.storage.archive import default_folder
 from hcdmg.engine.cli import require
 from hcdmg.engine.errors import UserError
+from hcdmg.engine.music.barslots import USUAL_METRES
 from hcdmg.engine.music.traits import TRAIT
+from hcdmg.engine.runtime.beatfile import read_beat_model
 from hcdmg.engine.song.file import is_song, open_song, owned
 from hcdmg.engine.song.song import Song
 from hcdmg.presets import Library
@@ -51,21 +53,30 @@ def _check(options: argparse.Namespace) -> None:
         raise UserError("--open opens the panel, so it does not go with --no-panel")
     if options.file and is_song(options.file) and (options.song or not options.file.is_file()):
         raise UserError("give one song" if options.song else f"{options.file} does not exist; --song starts a new one")
-    if options.track and (not options.file or is_song(options.file)):
+    has_midi_file = options.file and not is_song(options.file)
+    if options.track and not has_midi_file:
         raise UserError("--track needs a MIDI file")
+    if options.link and options.follow:
+        raise UserError("the band keeps time with Link or with you; give one of --link and --follow")
+    if not has_midi_file and (options.beats != "auto" or (options.played_at and not options.follow)):
+        raise UserError("--beats needs a MIDI file, and --played-at a file or --follow")
     if options.link:
         require("link", "link")
 
 
 def _setup(options: argparse.Namespace) -> Setup:
     return Setup(
-        options.tempo,
+        options.tempo or (options.played_at if options.follow else None),
         options.bars,
         options.count_in,
         options.latency_ms / 1000,
         options.chord_channel and options.chord_channel - 1,
         {"auto": None, "sixteenths": False, "clocks": True}[options.song_position],
         {part: channel - 1 for part, channel in options.keep},
+        options.follow,
+        options.pickup,
+        () if options.metre else USUAL_METRES,
+        read_beat_model(options.model) if options.follow else None,
     )
 
 

@@ -7,6 +7,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
+from hcdmg.engine.runtime.options import BEATS, PICKUP, PLAYED_AT
 from hcdmg.engine.song.changes import Change
 from hcdmg.presets import BUILT_IN, CONTROLS, PARTS, ControlError, Library
 from hcdmg.presets.controls import MOST_BARS
@@ -67,6 +68,10 @@ def add_shared_options(parser: argparse.ArgumentParser, bars: str, tempo: str) -
     add("--bars", type=reader(Number("bars", 1, MOST_BARS, whole=True)), metavar="N", help=bars)
     add("--tempo", type=reader(CONTROLS["tempo"].values[0]), metavar="BPM", help=tempo)
     add("--metre", type=reader(CONTROLS["metre"].values[0]), help="such as 3/4 or 6/8")
+    add = parser.add_argument_group("where the bars are").add_argument
+    add("--beats", choices=BEATS, default="auto", help="auto takes the file's unless the notes clearly have others")
+    add("--pickup", type=reader(PICKUP), metavar="BEATS", help="the first note is so many beats before a downbeat")
+    add("--played-at", type=reader(PLAYED_AT), metavar="BPM", help="find the beats, at about this tempo")
     add = parser.add_argument_group("model").add_argument
     add("--model", type=Path, metavar="DIR", help="a folder written by hcdmg-export")
     add(

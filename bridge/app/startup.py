@@ -20,7 +20,8 @@ def melody_file(options: argparse.Namespace, changes: Sequence[Change]) -> Melod
         piece = read_midi(options.file)
     except UserError as error:
         raise UserError(f"{options.file} {error}") from error
-    return MelodyFile(options.file.stem, piece, {"track": options.track, "metre": options.metre}, changes)
+    choices = {name: getattr(options, name) for name in ("track", "metre", "beats", "pickup", "played_at")}
+    return MelodyFile(options.file.stem, piece, choices, changes)
 
 
 class CommandLine(Surface):
@@ -48,8 +49,14 @@ class CommandLine(Surface):
         self._bridge.dispatch(Command(perf_counter(), CONTROLS[name], values, self))
 
     def reply(self, sender: str, name: str, *values: Any) -> None:
-        for line in values[0].notices if name == "opened" else values:
-            self._bridge.view.say(line)
+        if name != "opened":
+            self._bridge.view.say(*values)
+            return
+        (reading,) = values
+        if tracks := " and ".join(str(number + 1) for number in reading.melody_tracks):
+            self._bridge.view.say(f"The melody is in track {tracks}")
+        if reading.bars_found:
+            self._bridge.view.say(reading.bars_found)
 
     def refuse(self, command: Command, cause: str) -> None:
         if command.control.name == "open":

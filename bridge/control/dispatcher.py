@@ -107,7 +107,7 @@ class Dispatcher:
     def _set_tempo(self, command: Command) -> None:
         """Given or tapped."""
         transport = self._session.transport
-        (transport.own.set_tempo if command.values else transport.own.tap)(command.time, *command.values)
+        (transport.own.set_tempo if command.values else self._session.tap)(command.time, *command.values)
         if transport.own.given_tempo and not transport.has_master:
             self._song.note_tempo(transport.own.given_tempo)
 
@@ -121,7 +121,7 @@ class Dispatcher:
     def _own_clock(self) -> OwnClock:
         transport = self._session.transport
         if transport.source and not transport.own.leads:
-            raise ControlError(f"the band is following {transport.source.name}; locate and loop there")
+            raise ControlError(f"that needs the bridge's own clock, and the band is following {transport.source.name}")
         return transport.own
 
     def _set_chords(self, command: Command) -> None:

@@ -28,7 +28,7 @@ class Editing:
     def _take_up(self, change: Callable[[], None]) -> None:
         """The own clock's loop and tempo were the last song's."""
         session, own = self._session, self._session.transport.own
-        if own.leads:
+        if session.keeps_own_time:
             session.transport.halt(session.time)
             session.advance(session.time)  # the pass ends in the song that it was played into
         own.start, own.loop, own.given_tempo = 0.0, None, session.setup.tempo

@@ -67,7 +67,7 @@ def snapshot_of(session: Session, around: Surroundings | None = None) -> Snapsho
         revision=session.song.revision,
         state=state_of(session, around),
         playing=playing,
-        clock=transport.source.name if transport.source else "",
+        clock=_clock_name(session),
         tempo=round(session.tempo) if transport.tempo or version.sheet.tempos else None,
         metre=str(version.metre_at(place)),
         bar=bar,
@@ -89,3 +89,11 @@ def snapshot_of(session: Session, around: Surroundings | None = None) -> Snapsho
         clock_arrives=session.time - transport.midi.fit.arrived < LATELY,
         around=around,
     )
+
+
+def _clock_name(session: Session) -> str:
+    """Of the source that leads, or else of the one that the band waits for."""
+    transport = session.transport
+    masters = [source for source in transport.sources if source.is_master]
+    source = transport.source or next(iter(masters), session.following.clock if session.following else None)
+    return source.name if source else ""

@@ -31,6 +31,8 @@ class Surroundings:
 
 def state_of(session: Session, around: Surroundings) -> str:
     transport, conductor = session.transport, session.conductor
+    if session.is_listening:
+        return "Listening for your pulse: the band comes in on a downbeat, after about two bars"
     if not transport.rolling:
         return "Silent: " + _why_stopped(session, around)
     levels = session.song.settings_at(session.bar).levels
@@ -51,7 +53,7 @@ def state_of(session: Session, around: Surroundings) -> str:
         return f"Silent: {session.arranging.failure}"
     if transport.elapsed(session.time) < 0:
         return "Counting in"
-    if session.listener.first_note is None and transport.own.leads:
+    if session.listener.first_note is None and session.keeps_own_time:
         return "Silent: no melody is known in this bar; play one, or go back to the song's bars"
     if session.listener.first_note is None:
         return "Silent: no melody is known here, and none is arriving; is the track routed to the input port?"
@@ -69,8 +71,10 @@ def _why_stopped(session: Session, around: Surroundings) -> str:
         return "Link's peers are stopped; play a note, or start one that has Start Stop Sync on"
     if transport.has_master:
         return "the transport is stopped; press play"
+    if session.following:
+        return "waiting for you; just play, or tap a bar to count the band in"
     if transport.own.given_tempo:
-        return "waiting for play, or for the first note, which is the downbeat"
+        return "waiting for play, or for the first note" + ", which is the downbeat" * (not session.setup.pickup)
     if clock:
         return "clock arrives but no Start came; stop the DAW and press play again"
     has_song = session.song.now.bars and session.song.now.sheet.tempos

@@ -66,7 +66,7 @@ class TakePresets:
 class Reading:
     version: Version
     melody_tracks: tuple[int, ...]  # from 0
-    notices: tuple[str, ...]
+    bars_found: str  # a line for the user, if they are not the file's
 
 
 @dataclass(frozen=True)

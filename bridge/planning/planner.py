@@ -1,6 +1,5 @@
 """The planner: it runs the model on jobs, and holds nothing but caches."""
 
-import re
 from dataclasses import replace
 
 from hcdmg.bridge.planning.jobs import (
@@ -59,8 +58,4 @@ class Planner:
         options = replace(options, changes=[*options.changes, *job.file.changes])
         song, request = self.arranger.song_for(job.file.piece, options)
         assert request  # only a song has none
-        return Reading(
-            replace(song.now, title=job.file.title),
-            tuple(int(n) - 1 for n in re.findall(r"(?:s? |and )(\d+)", request.choice)),
-            (),
-        )
+        return Reading(replace(song.now, title=job.file.title), request.melody_tracks, request.bars_found)

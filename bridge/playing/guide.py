@@ -25,7 +25,7 @@ class Guide:
         session, transport, segment = self._session, self._session.transport, self._session.conductor.segment
         user_plays = transport.quarters(session.time - session.last_note_time) < YIELDS_FOR
         now = transport.elapsed(session.time) + transport.quarters(session.setup.latency)
-        if not (segment and self.is_on and transport.own.leads) or user_plays or session.player.soloed:
+        if not (segment and self.is_on and session.keeps_own_time) or user_plays or session.player.soloed:
             self.hush()
             return math.inf
         if segment is not self._segment:

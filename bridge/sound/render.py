@@ -52,7 +52,7 @@ def _check_size(piece: Piece) -> None:
     if sum(len(track.notes) + len(track.expression) for track in piece.tracks) > MOST_EVENTS:
         raise UserError(f"the song has more than the limit of {MOST_EVENTS:,} notes and controller changes for a WAV")
     last_release = max((ends(_as_heard(track)).max(initial=0) for track in piece.tracks), default=0)
-    if _seconds(piece, np.array([last_release]))[0] > 60 * LONGEST_WAV:
+    if piece.seconds(np.array([last_release]))[0] > 60 * LONGEST_WAV:
         raise UserError(f"the song is longer than the limit of {LONGEST_WAV} minutes for a WAV")
 
 
@@ -60,7 +60,7 @@ def _blocks(piece: Piece) -> Iterator[Array]:
     sampler = Sampler(["drums" if track.is_drum else track.name.lower() for track in piece.tracks])
     tables = [_messages(track) for track in piece.tracks]
     messages = np.concatenate([make_messages(), *tables])
-    frames = np.rint(RATE * _seconds(piece, messages["time"])).astype(int)
+    frames = np.rint(RATE * piece.seconds(messages["time"])).astype(int)
     channels = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
     timed = np.column_stack([frames, channels, messages["kind"], messages["number"], messages["value"]])
     timed = timed[np.argsort(frames, kind="stable")]
@@ -69,13 +69,6 @@ def _blocks(piece: Piece) -> Iterator[Array]:
         due = int(frames.searchsorted(sampler.frame + LONGEST_BLOCK))
         yield sampler.render(LONGEST_BLOCK, timed[played:due].tolist())
         played = due
-
-
-def _seconds(piece: Piece, times: Array) -> Array:
-    starts, tempos = np.array(piece.tempos).T
-    reached = np.append(0, np.cumsum(np.diff(starts) * 60 / tempos[:-1]))
-    latest = (starts.searchsorted(times, "right") - 1).clip(0)
-    return np.asarray(reached[latest] + (times - starts[latest]) * 60 / tempos[latest])
 
 
 def _as_heard(track: Track) -> Array:

@@ -57,7 +57,7 @@ class Port:
         is_drum = self._drums.get(channel, channel == channels.DRUM_CHANNEL)
         notes["pedal"] = 0 if is_drum else pedal_lengths(notes, expression)
         changes = expression[expression["kind"] == PROGRAM]
-        programs = np.append(0, changes["value"])[np.searchsorted(changes["time"], notes["start"], "right")]
+        programs = np.append(0, changes["value"].astype(int))[np.searchsorted(changes["time"], notes["start"], "right")]
         name = b"".join(meta.data for meta in chunk.of_kind(TRACK_NAME)[-1:]).decode(errors="replace")
         program = int(np.bincount(programs).argmax())
         return Track(name.replace("\0", "").strip(), notes, program, is_drum, expression, chunk.of_kind(LYRIC), channel)

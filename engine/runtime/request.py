@@ -37,6 +37,7 @@ class Request:
     kept: Mapping[str, Track]  # by part
     choice: str = ""  # which tracks were taken for the melody, if there was a choice
     runners_up: tuple[str, ...] = ()  # the others that it may be, if that choice was close
+    melody_tracks: tuple[int, ...] = ()  # their numbers, from 0
     bars_found: str = ""  # a line for the user, if the file's bars were in doubt
 
     @classmethod
@@ -65,7 +66,9 @@ class Request:
         had_choice = not chosen and sum(not candidate.is_drum for candidate in candidates) > 1
         choice = f"track{'s' * (len(names) > 1)} {' and '.join(names)}" * had_choice
         performance = with_key_switches(joined(lead.tracks), [own for own in candidates if own not in lead.tracks])
-        return cls(piece, performance, chords, kept, choice, tuple(_describe(piece, own) for own in lead.runners_up))
+        runners_up = tuple(_describe(piece, own) for own in lead.runners_up)
+        numbers = tuple(number for number, own in enumerate(piece.tracks) if own in lead.tracks)
+        return cls(piece, performance, chords, kept, choice, runners_up, numbers)
 
     @cached_property
     def melody(self) -> Track:

@@ -127,7 +127,7 @@ assert mode() == before != 0"""
 def test_one_cable_with_an_accent_and_ctrl_c(start_bridge, loop_midi, tmp_path):
     loop_midi.add("Piano")
     cable = loop_midi.add("Flûte")
-    bridge = start_bridge("--port", "flûte", "--no-panel", console=True)
+    bridge = start_bridge("--port", "flûte", console=True)
     play_until_the_band_holds_a_note(cable, cable)
     bridge.press(CTRL_C)
     assert bridge.ended() == 0
@@ -149,7 +149,7 @@ def test_two_cables_the_panel_and_closing_the_console(start, start_bridge, loop_
 
 
 def test_cables_that_come_late_are_held_and_are_unplugged(start, start_bridge, loop_midi, tmp_path):
-    bridge = start_bridge("--no-panel")
+    bridge = start_bridge()
     bridge.said("no input port matches")
     first_melody = loop_midi.add("HCDMG In")
     bridge.said('clock to "HCDMG In"')

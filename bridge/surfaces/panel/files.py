@@ -23,6 +23,7 @@ from hcdmg.presets import PARTS, Library
 from hcdmg.presets.values import Text
 
 MOST_RECENT = 12
+BARRING = ("beats", "pickup", "played_at", "metre")
 CHORD_TRACK = "harmony"  # a track's role, beside the melody and each part
 
 
@@ -42,15 +43,16 @@ class Upload:
         except UserError as error:
             raise UserError(f"{name} {error}") from error
 
-    def as_melody(self, roles: Mapping[str, str]) -> MelodyFile:
-        """`roles` are by the track's number, from 1."""
+    def as_melody(self, roles: Mapping[str, str], barring: Mapping[str, str]) -> MelodyFile:
+        """`roles` are by the track's number, from 1. `barring` has what the user typed about the bars."""
         tracks = {role: int(number) for number, role in roles.items()}
         choices = {
             "track": [int(number) for number, role in roles.items() if role == "melody"] or None,
             "chord_track": tracks.get(CHORD_TRACK),
             "keep": {part: tracks[part] for part in PARTS if part in tracks},
         }
-        return MelodyFile(PurePath(self.name).stem, self.piece, choices)
+        typed = {name: Text(name).read(barring[name]) for name in BARRING if barring.get(name)}
+        return MelodyFile(PurePath(self.name).stem, self.piece, choices | typed)
 
     def tracks_view(self) -> list[dict[str, Any]]:
         return [{"name": own.name, "notes": len(own.notes), "drums": own.is_drum} for own in self.piece.tracks]

@@ -87,7 +87,8 @@ class OpenPage:
             self._saved = Path(values[0])
             self._tell(name, {"file": self._saved.name})
         elif name == "opened":
-            self._tell(name, {"melody": values[0].melody_tracks, "notices": values[0].notices})
+            found, _, _options = values[0].bars_found.partition(";")  # the page has fields in their place
+            self._tell(name, {"melody": values[0].melody_tracks, "bars": found})
         elif name == "song" and self._download:
             self._rendering = asyncio.create_task(self._carefully(self._render(self._download, *values)))
 
@@ -127,8 +128,8 @@ class OpenPage:
             case {"upload": str(name), "content": str(content)}:
                 self._upload = await asyncio.to_thread(Upload.of, name, content)
                 self._tell("tracks", {"name": name, "tracks": self._upload.tracks_view()})
-            case {"open": dict(roles)} if self._upload:
-                await self._command("open", (self._upload.as_melody(roles),))
+            case {"open": dict(roles), "barring": dict(barring)} if self._upload:
+                await self._command("open", (self._upload.as_melody(roles, barring),))
             case {"like": str(name), "content": str(content)}:
                 upload = await asyncio.to_thread(Upload.of, name, content)
                 await self._command("like", (str(upload.store(self._takes)),), bars)

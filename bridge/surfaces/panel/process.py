@@ -12,6 +12,7 @@ from itertools import count
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pathlib import Path
+from typing import Any
 
 from hcdmg.bridge.surfaces.panel.messages import PageCommand, Reply
 from hcdmg.engine.errors import UserError
@@ -39,7 +40,7 @@ class PanelProcess:
         self._on_start, self._on_command = on_start, on_command
         self._outbox: dict[object, object] = {}
         self._changed, self._numbers = threading.Condition(), count()
-        self._connection: Connection | None = None
+        self._connection: Any = None  # its class differs by system
         self._process: BaseProcess | None = None
         self._closed = False
         for work in (self._receive, self._send):
@@ -70,13 +71,15 @@ class PanelProcess:
         while not self._closed:
             with suppress(EOFError, OSError, ValueError):  # the process has died, or the listener is closed
                 select.select([self._listener], [], [])
+                if self._closed:  # on Windows, closing the listener ends the wait
+                    return
                 connection = self._start()
                 while True:
                     self._on_command(connection.recv())
             self._connection = None
             time.sleep(RESTART_AFTER)
 
-    def _start(self) -> Connection:
+    def _start(self) -> Any:
         context = multiprocessing.get_context("spawn")
         ours, theirs = context.Pipe()
         arguments = theirs, self._listener, self._token, self._takes

@@ -21,7 +21,7 @@ export function toggleKeys() {
   keyboard.hidden = !keyboard.hidden;
   find("#keys").setAttribute("aria-pressed", String(!keyboard.hidden));
   releaseAll();
-  if (!keyboard.hidden && store.status.tempo === null) send("tempo", FIRST_TEMPO);
+  if (!keyboard.hidden && store.status.tempo === null && !store.status.clock) send("tempo", FIRST_TEMPO);
   if (!keyboard.hidden) send("note", lowest, 0); // it makes no sound, and has the speakers start
   showStart();
 }

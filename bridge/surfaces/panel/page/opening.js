@@ -8,11 +8,13 @@ import { send, shownSettings, store } from "./store.js";
 
 const chooser = find("#file", HTMLInputElement);
 const tracksDialog = find("#tracks-dialog", HTMLDialogElement);
+const barring = find("#barring", HTMLFormElement);
 const tracksButton = find("#show-tracks");
 /** @type {Messages["tracks"]["tracks"]} */
 let tracks = [];
 /** @type {Record<string, string>} By the track's number. */
 let roles = {};
+let asked = ""; // the choices that the song was last opened with
 let purpose = "open";
 
 /** @param {File} file */
@@ -61,28 +63,31 @@ function showTracks() {
   show(tracksDialog);
 }
 
+const choices = () => ({ open: roles, barring: Object.fromEntries(new FormData(barring)) });
+
 function useTracks() {
   const menus = [...find("#tracks").querySelectorAll("select")];
-  const chosen = Object.fromEntries(menus.map((menu, index) => [index + 1, menu.value]).filter(([, role]) => role));
-  if (JSON.stringify(chosen) === JSON.stringify(roles)) return closeDialogs();
-  roles = chosen;
-  request({ open: roles });
+  roles = Object.fromEntries(menus.map((menu, index) => [index + 1, menu.value]).filter(([, role]) => role));
+  if (JSON.stringify(choices()) === asked) closeDialogs();
+  else request(choices());
 }
 
 on("tracks", (file) => {
   [tracks, roles] = [file.tracks, {}];
   find("#tracks-heading").textContent = file.name;
-  request({ open: roles });
+  barring.reset();
+  request(choices());
 });
 
-on("opened", ({ melody, notices }) => {
+on("opened", ({ melody, bars }) => {
   const wasGuessed = !Object.keys(roles).length;
   for (const track of melody) roles[track + 1] = "melody";
+  asked = JSON.stringify(choices());
   setChore("");
   closeDialogs();
-  tracksButton.hidden = tracks.length < 2;
-  for (const notice of notices) toast(notice);
-  if (wasGuessed && tracks.length > 1) showTracks();
+  tracksButton.hidden = false;
+  setText(find("#bars-found"), bars);
+  if (wasGuessed && (tracks.length > 1 || bars)) showTracks();
 });
 
 on("error", () => setChore(""));

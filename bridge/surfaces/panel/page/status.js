@@ -21,12 +21,12 @@ export function setChore(text) {
 /** @returns {[name: string, isOn: boolean, detail: string][]} */
 function signalsNow() {
   const { status } = store;
-  const clock = status.link_peers === null ? status.clock || "Clock" : `Link: ${status.link_peers}`;
+  const clock = status.link_peers === null ? status.clock || "Clock" : `Link, peers: ${status.link_peers}`;
   return [
     ["Notes", status.notes_arrive, status.notes_arrive ? "Notes arrive" : "No notes arrive"],
     [
       capitalised(clock),
-      status.rolling || status.clock_arrives,
+      status.rolling || status.clock_arrives || Boolean(status.link_peers),
       status.clock_arrives ? "MIDI clock arrives" : "No MIDI clock arrives",
     ],
     [status.midi_in ? `In: ${status.midi_in}` : "No MIDI in", Boolean(status.midi_in), "The melody's port"],

@@ -101,7 +101,7 @@ interface Messages {
   suggestions: { bar: number; names: string[] };
   saved: { file: string };
   tracks: { name: string; tracks: { name: string; notes: number; drums: boolean }[] };
-  opened: { melody: number[]; notices: string[] };
+  opened: { melody: number[]; bars: string };
   recent: { songs: RecentSong[] };
   done: object; // a command that asked to be confirmed was not refused
   download: { name: string };
