@@ -247,3 +247,12 @@ def test_a_wrap_is_made_ready_before_its_clock_and_sounds_only_with_it(studio):
     studio.wait(0.01)
     assert sum(bool(sent.velocity) for sent in studio.sent) == struck
     assert studio.roll([], 0, 4) == strikes(studio.piece, 0, 4)
+
+
+@pytest.mark.parametrize(("metre", "start"), [("1/8", 0), ("4/4", 3.5)])
+def test_a_melody_may_begin_just_before_a_bar_line(studio, metre, start):
+    studio.control("metre", metre)
+    studio.locate(start)
+    studio.roll(moved(TUNE, 0, start), start, start + 16)
+    studio.stop()
+    assert (len(studio.song.now.melody), studio.reports) == (len(TUNE), [])

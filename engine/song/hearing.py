@@ -38,7 +38,8 @@ def with_notes(
             version = without_ending(version)
         else:
             end = min(end, grid.bar_start(ending + 1))
-    rows = np.arange(grid.beat_at(start + 0.5), grid.beat_at(end - 0.3) + 1)
+    first_beat, last_beat = grid.beat_at(start + 0.5), grid.beat_at(end - 0.3)
+    rows = np.arange(min(first_beat, last_beat) if len(new) else first_beat, last_beat + 1)  # a note needs a bar
     new_bars = grid.bar[[beat for beat in rows.tolist() if not version.is_heard(beat)]]
     if len(new_bars):
         version = with_beats_heard(version, slice(rows[0], rows[-1] + 1))
