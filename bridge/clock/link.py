@@ -3,13 +3,12 @@
 import math
 from time import perf_counter
 
-from hcdmg.bridge.clock.timeline import ClockSource, Timeline
+from hcdmg.bridge.clock.timeline import PATIENCE, ClockSource, Timeline
 from hcdmg.engine.music.notes import EARLY
 
 LOOK_EVERY = 0.005  # seconds; a change of tempo is followed that much late
 LOOK_WHILE_STOPPED = 0.02
 OUT_OF_PHASE = 0.2  # quarter notes; Link moves the beat by more when it joins other peers
-PATIENCE = 8  # bars without a note after which a band that a note started stops
 
 
 class LinkClock(ClockSource):

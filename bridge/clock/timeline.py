@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from hcdmg.engine.music.piece import LONGEST_PIECE
 
 SAME = 1e-4
+PATIENCE = 8  # bars without a note after which a band that notes or taps started stops
 
 
 @dataclass(frozen=True)

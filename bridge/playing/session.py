@@ -7,7 +7,7 @@ from functools import partial
 from typing import Protocol
 
 from hcdmg.bridge.clock.position import SongPosition
-from hcdmg.bridge.clock.timeline import Halt
+from hcdmg.bridge.clock.timeline import PATIENCE, Halt
 from hcdmg.bridge.clock.transport import Transport
 from hcdmg.bridge.planning.arranging import Arranging
 from hcdmg.bridge.planning.jobs import Submit
@@ -31,7 +31,6 @@ from hcdmg.presets import ControlError, Library
 from hcdmg.presets.controls import MOST_BARS
 
 IDLE = 0.1  # seconds between looks when nothing is due
-PATIENCE = 8  # bars without a note after which a band that started itself stops
 
 
 class Output(Protocol):
