@@ -12,17 +12,24 @@ from hcdmg.bridge.control.snapshot import snapshot_of
 from hcdmg.bridge.planning.planner import Planner
 from hcdmg.bridge.playing.session import Setup
 from hcdmg.bridge.playing.take import take_piece
+from hcdmg.engine.music.grid import Metre
+from hcdmg.engine.song.history import History
 from hcdmg.engine.song.notes import song_piece
 from hcdmg.engine.song.song import Song
+from hcdmg.engine.song.version import Version, blank_sheet
 from hcdmg.presets import CONTROLS, ControlError, Settings
 
 PART_NAMES = ("Drums", "Bass", "Chords", "Pad")
 Sent = namedtuple("Sent", "time part pitch velocity")
 
 
+def empty_song(metre=None):
+    return Song(History(Version(blank_sheet(metre or Metre()), settings=((0, Settings(humanize=0)),))))
+
+
 class Studio(Rehearsal, Surface):
     def __init__(self, arranger, song=None, bpm=120, jitter=0.0, **setup):
-        super().__init__(Planner(arranger), song or Song.empty(Settings(humanize=0)), Setup(**setup))
+        super().__init__(Planner(arranger), song or empty_song(), Setup(**setup))
         self.song, self.transport, self.clock = self.session.song, self.session.transport, self.session.transport.midi
         self.dispatcher = Dispatcher(self.session, {})
         self.time, self.bpm, self.jitter, self.random = 1.0, bpm, jitter, random.Random(0)

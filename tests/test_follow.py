@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from processes import run
-from studio import Studio
+from studio import Studio, empty_song
 from test_beats import AULD, ODE, from_tick_0, performed, player, recording, starts
 from tunes import moved
 from wellknown import TUNES, notes_of
@@ -11,8 +11,6 @@ from wellknown import TUNES, notes_of
 from hcdmg.engine.music.barslots import USUAL_METRES
 from hcdmg.engine.music.grid import Metre
 from hcdmg.engine.music.midifile import read_midi
-from hcdmg.engine.song.song import Song
-from hcdmg.presets import Settings
 
 GRACE, BIRTHDAY = (notes_of(TUNES[name][2]) for name in ("Amazing Grace", "Happy Birthday"))
 
@@ -149,7 +147,7 @@ def test_a_flood_of_notes_hangs_none(arranger):
 
 
 def test_on_its_own_clock_the_first_note_may_be_a_pickup(arranger):
-    song = Song.empty(Settings(humanize=0))
+    song = empty_song()
     song.set_metre(Metre(3, 4))
     stage = Stage(arranger, song, follow=False, tempo=120, pickup=1)
     stage.play(performed(from_tick_0(BIRTHDAY), player(120, 2, sway=0), scatter=0))

@@ -14,7 +14,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 from processes import hanging, run, wait_for
-from studio import Studio
+from studio import Studio, empty_song
 from tunes import moved, strikes, track, tune, write
 
 from hcdmg.bridge.storage.storage import Storage
@@ -23,9 +23,8 @@ from hcdmg.engine.music.midifile import dump_midi, read_midi
 from hcdmg.engine.song.encoding import encoded
 from hcdmg.engine.song.file import open_song, save_song
 from hcdmg.engine.song.notes import song_piece
-from hcdmg.engine.song.song import Song
 from hcdmg.engine.tensorfile import read_tensors, write_tensors
-from hcdmg.presets import ControlError, Settings
+from hcdmg.presets import ControlError
 
 TUNE, OTHER = tune(4), moved(tune(4, seed=3), 1)
 
@@ -44,7 +43,7 @@ def disk_is_full():
 
 class Saving(Studio):
     def __init__(self, arranger, folder, named=None):
-        song = open_song(named, arranger.library) if named and named.exists() else Song.empty(Settings(humanize=0))
+        song = open_song(named, arranger.library) if named and named.exists() else empty_song()
         super().__init__(arranger, song)
         self.storage = Storage(song, named, folder, arranger.library, self.report)
 

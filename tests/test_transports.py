@@ -2,12 +2,11 @@
 
 import numpy as np
 import pytest
-from studio import Studio
+from studio import Studio, empty_song
 from tunes import moved, strikes, tune
 
 from hcdmg.engine.music.grid import Metre
-from hcdmg.engine.song.song import Song
-from hcdmg.presets import ControlError, Settings
+from hcdmg.presets import ControlError
 
 TUNE = tune(4)
 
@@ -227,7 +226,7 @@ def test_sync_follows_another_transport_round_its_loop_and_to_its_stop(studio, l
 def test_other_metres_play_what_a_file_gets(arranger, text):
     metre = Metre.parse(text)
     melody = tune(4, beats=metre.quarters)
-    studio = Studio(arranger, Song.empty(Settings(humanize=0), metre))
+    studio = Studio(arranger, empty_song(metre))
     passes = studio.loop(melody, 3, 0, 4 * metre.quarters)
     assert passes[2] == strikes(arranger.arrange(melody, loop=True, humanize=0, metre=text))
 

@@ -32,10 +32,6 @@ class Song:
         self._set_aside: dict[str, History] = {}
         self._muted: frozenset[str] = frozenset()
 
-    @classmethod
-    def empty(cls, settings: Settings, metre: Metre | None = None) -> "Song":
-        return cls(History(Version(blank_sheet(metre or Metre()), settings=((0, settings),))))
-
     def copy(self, with_history: bool = True) -> "Song":
         """As it is now, for another thread or process. The versions are shared, so it costs nothing."""
         song = Song(self._history if with_history else History(self.now))
