@@ -8,13 +8,13 @@ import torch
 from hcdmg.engine.model.cascade import as_tensors
 from hcdmg.engine.model.checkpoint import Checkpoint
 from hcdmg.engine.music.notes import Array
-from hcdmg.engine.runtime.folder import Model
+from hcdmg.engine.runtime.folder import DEFAULT_MODEL, Model
 from hcdmg.export.exporter import model_tables, references
 
 
 class EagerModel(Model):
     def __init__(self, saved: Checkpoint) -> None:
-        self.device = "cpu"
+        self.folder, self.device = DEFAULT_MODEL, "cpu"  # a checkpoint has no beat model
         self._use(*model_tables(saved))
         self.graphs = {name: partial(_run, function) for name, function in references(saved.model.cpu().eval()).items()}
 
