@@ -14,13 +14,20 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+from hcdmg.bridge.app.rehearsal import Rehearsal
+from hcdmg.bridge.planning.planner import Planner
+from hcdmg.bridge.playing.session import Setup
 from hcdmg.engine.evaluation import speed_bridge
 from hcdmg.engine.evaluation.melodies import random_melody
 from hcdmg.engine.evaluation.report import Report
 from hcdmg.engine.music.midifile import dump_midi
+from hcdmg.engine.music.notes import starting_in
+from hcdmg.engine.music.piece import DEFAULT_TEMPO
 from hcdmg.engine.runtime.arranger import Arranger
 from hcdmg.engine.runtime.encoder import text_encoder
 from hcdmg.engine.runtime.folder import DEFAULT_MODEL
+from hcdmg.engine.runtime.options import Options
+from hcdmg.engine.song.song import Song
 
 Job = Callable[[int, int], Callable[[], object]]  # from bars and a seed to the work that is timed
 
@@ -58,6 +65,27 @@ class Bench:
             arranger.arrange_file, self.melody(bars, seed), self.scratch / "band.mid", **options
         )
 
+    def _arranged_song(self, bars: int, seed: int) -> Song:
+        song, _ = self.arranger.song_for(random_melody(bars, seed), Options())
+        self.arranger.fill(song)
+        return song
+
+    def edit(self, bars: int, seed: int) -> Callable[[], object]:
+        """A bar of the melody is played a tone higher, and the bridge's planner gives it new notes."""
+        song, bar = self._arranged_song(bars, seed), seed % bars
+        notes = starting_in(song.now.melody, 4 * bar, 4 * bar + 4).copy()
+        notes["pitch"] += 2
+        rehearsal = Rehearsal(Planner(self.arranger), song, Setup())
+
+        def work() -> None:
+            song.hear_clip(notes, DEFAULT_TEMPO)
+            rehearsal.settle(0.0)
+
+        return work
+
+    def suggest(self, bars: int, seed: int) -> Callable[[], object]:
+        return partial(self.arranger.suggest_in, self._arranged_song(bars, seed), seed % bars + 1)
+
     def command(self, *options: str) -> Job:
         program = Path(sys.executable).with_name("hcdmg-arrange")
         return lambda bars, seed: _command(
@@ -76,6 +104,8 @@ class Bench:
             rows["mma, start to exit"] = self.by_size(self.mma, 21)
         rows["hcdmg-arrange, start to exit"] = self.by_size(self.command(), 7)
         rows["hcdmg-arrange --live"] = self.by_size(self.command("--live"), 3)
+        rows["an edit, to new notes"] = self.by_size(self.edit, 31)
+        rows["suggest"] = self.by_size(self.suggest, 21)
         for steps in (16, 32, 64):
             rows[f"Python, {steps} steps"] = {"16 bars": milliseconds(self.python(self.arranger, steps=steps), 16, 11)}
         text_encoder()
