@@ -14,7 +14,7 @@ from hcdmg.engine.model.denoiser import Condition
 from hcdmg.engine.model.stages import Stage
 from hcdmg.engine.model.vae import Vae
 
-Tensors = dict[str, Tensor]
+type Tensors = dict[str, Tensor]
 OPSET = 20  # the first with a Gelu operator
 EXAMPLE_BARS = 7  # 28 beats: no other axis has that size, so it marks the axes that count beats
 PER_STEP = ("noisy", "time", "next_time")

@@ -35,7 +35,7 @@ class Preset:
     traits: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # the range that each is drawn within
 
     @classmethod
-    def from_dict(cls, stored: dict[str, Any]) -> "Preset":
+    def from_dict(cls, stored: dict[str, Any]) -> Preset:
         """JSON has lists for the tuples."""
         tables: dict[str, Any] = {
             table: {name: tuple(values) for name, values in stored[table].items()}

@@ -62,7 +62,7 @@ class Settings:
         _check(self, "", {"steps": STEPS})
 
     @classmethod
-    def from_dict(cls, stored: dict[str, Any]) -> "Settings":
+    def from_dict(cls, stored: dict[str, Any]) -> Settings:
         parts: dict[str, Any] = {part: PartSettings(**stored[part]) for part in PARTS}
         return cls(**stored | parts)
 
@@ -74,7 +74,7 @@ class Settings:
     def levels(self) -> tuple[float, ...]:
         return tuple(0.0 if part.mute else part.level for part in self.parts)
 
-    def with_parts(self, **values: Any) -> "Settings":
+    def with_parts(self, **values: Any) -> Settings:
         """A copy in which every part has these values."""
         parts: dict[str, Any] = {part: replace(getattr(self, part), **values) for part in PARTS}
         return replace(self, **parts)
@@ -91,7 +91,7 @@ class Settings:
         part, _, name = control.rpartition("/")
         return getattr(getattr(self, part) if part else self, name)
 
-    def set(self, control: str, value: Any) -> "Settings":
+    def set(self, control: str, value: Any) -> Settings:
         """A copy with one control changed, such as `swing` or `bass/mute`. The latest way to name a style wins."""
         part, _, name = control.rpartition("/")
         if part:

@@ -32,7 +32,7 @@ class Value:
     def read(self, value: Any) -> Any:
         try:
             return self._read(value)
-        except (ValueError, TypeError, OverflowError):
+        except ValueError, TypeError, OverflowError:
             raise ControlError(f"{self.name} must be {self.allowed}, not {repr(value)[:40]}") from None
 
 

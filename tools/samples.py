@@ -54,7 +54,7 @@ ENVELOPE_DEPTH = 96  # dB that a decay or a release falls in its stated time
 ATTENUATION_SCALE = 0.4  # fonts are voiced for E-mu's hardware, which applied this share of it
 SINE_FOR_TRIANGLE = 0.8  # the depth at which one is as strong as the other
 
-Generators = dict[int, int]
+type Generators = dict[int, int]
 
 
 def _chunks(content: bytes) -> dict[str, bytes]:

@@ -25,7 +25,7 @@ from hcdmg.engine.song.version import Version
 
 CHORD_CHANNEL = 1
 TEMPO, NOTE_OFF, NOTE_ON, CHORD = range(4)  # what happens, in its order within one moment
-Event = tuple[float, int, tuple[float, ...]]  # when, what happens, and with which values
+type Event = tuple[float, int, tuple[float, ...]]  # when, what happens, and with which values
 
 
 class Rehearsal:

@@ -58,7 +58,7 @@ class Timeline:
     def anchor(self, time: float, elapsed: float, tempo: float) -> None:
         self._anchor, self.rate = (time, elapsed), tempo / 60
 
-    def jump(self, source: "ClockSource", elapsed: float, position: float) -> None:
+    def jump(self, source: ClockSource, elapsed: float, position: float) -> None:
         starting, before = not self.source, self.place(elapsed)
         self.source, self._offset = source, position - elapsed
         self._folded = position - position % self.cycle

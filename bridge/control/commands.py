@@ -17,7 +17,7 @@ class Surface:
         """`name` is one of `REPLIES`, or answers one of `FILE_CONTROLS`."""
         raise NotImplementedError
 
-    def refuse(self, command: "Command", cause: str) -> None:
+    def refuse(self, command: Command, cause: str) -> None:
         self.reply(command.sender, "error", f"{command.control.address}: {cause}")
 
 
@@ -36,4 +36,4 @@ class Command:
         self.surface.refuse(self, cause)
 
 
-Action = Callable[[Command], None]
+type Action = Callable[[Command], None]

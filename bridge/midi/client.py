@@ -1,4 +1,7 @@
-"""One RtMidi client, which holds at most one port. Whatever fails in it is an OSError."""
+"""One RtMidi client, which holds at most one port. Whatever fails in it is an OSError.
+
+Importing this raises ImportError without libasound.
+"""
 
 import ctypes
 import os
@@ -9,11 +12,20 @@ from typing import Any
 
 import mido
 
-from hcdmg.bridge.midi import binding
 from hcdmg.bridge.midi.port_names import CLIENT
 
 LAST_CALLBACK = 0.1  # seconds; longer than from one clock to the next
 NO_START_SERVER = 1
+LIBJACK = "libjack.so.0"
+
+# The Linux wheel's own libjack speaks only to a server of its version. The system's wins if it comes first.
+with suppress(OSError):
+    ctypes.CDLL(LIBJACK, ctypes.RTLD_GLOBAL)
+from supriya_midi import MidiIn, MidiOut, RtMidiAPI, get_compiled_apis  # noqa: E402
+
+
+def has_api(api: str) -> bool:
+    return RtMidiAPI[api] in get_compiled_apis()
 
 
 @contextmanager
@@ -35,7 +47,7 @@ def forget_departed_jack_client() -> None:
     If another program's client leaves at that moment, libjack keeps its semaphore (jackaudio/jack2#721), and the
     server stalls on the next client that gets its number. One that takes the number and leaves unactivated clears it.
     """
-    jack = binding.libjack()
+    jack = ctypes.CDLL(LIBJACK)
     jack.jack_client_open.restype = ctypes.c_void_p
     with _quietly():
         if passing := jack.jack_client_open(CLIENT.encode(), NO_START_SERVER, None):
@@ -48,7 +60,7 @@ class Client:
         self._errors = errors
         self._is_listening = self._is_closing = False
         with _quietly(), self._checked():
-            self._rtmidi = binding.new_client(api, CLIENT, output)
+            self._rtmidi = (MidiOut if output else MidiIn)(RtMidiAPI[api], CLIENT)
         # Noted, and raised afterwards: an exception must not pass through RtMidi, least of all in a destructor.
         self._rtmidi.set_error_callback(lambda _kind, text, _data: errors.append(text))
 
@@ -57,14 +69,15 @@ class Client:
         self._errors.clear()
         try:
             yield
-        except Exception as error:  # each binding has classes of its own
+        except Exception as error:  # the binding raises several kinds
             raise OSError(str(error)) from error
         if self._errors:
             raise OSError(self._errors[0])
 
     def listed_ports(self) -> list[str]:
+        """A port that goes while they are counted has no name."""
         with self._checked():
-            return binding.listed_ports(self._rtmidi)
+            return [name or "" for name in self._rtmidi.get_ports()]
 
     def make_port(self, name: str) -> None:
         with _quietly(), self._checked():
@@ -75,7 +88,7 @@ class Client:
             self._rtmidi.open_port(index, own_name)
 
     def listen(self, on_message: Callable[[Any], None]) -> None:
-        def parse(data: Sequence[int]) -> None:
+        def parse(data: Sequence[int], *_: object) -> None:
             if self._is_closing:
                 self._rtmidi.cancel_callback()
                 return
@@ -86,7 +99,7 @@ class Client:
             on_message(message)
 
         self._rtmidi.ignore_types(sysex=True, timing=False, active_sense=True)
-        binding.listen(self._rtmidi, parse)
+        self._rtmidi.set_callback(parse)
         self._is_listening = True
 
     def poll(self) -> bool:

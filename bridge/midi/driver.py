@@ -23,12 +23,12 @@ class Driver:
 
     def __init__(self, jack: bool = False) -> None:
         try:
-            from hcdmg.bridge.midi import binding, client
+            from hcdmg.bridge.midi import client
         except ImportError as error:
             raise OSError(f"RtMidi does not load ({error}); on Debian, install libasound2") from error
         own = {"win32": "WINDOWS_MM", "darwin": "MACOSX_CORE"}.get(sys.platform, "LINUX_ALSA")
         self.api = JACK if jack or (own == "LINUX_ALSA" and not Path("/dev/snd/seq").exists()) else own
-        if not binding.has_api(self.api):
+        if not client.has_api(self.api):
             raise OSError("this build of RtMidi has no JACK")
         self._new_client = client.Client
         self._probes: list[Client] = []
@@ -65,7 +65,7 @@ class Driver:
     def names(self, output: bool) -> list[str]:
         return [name for name in self._probes[output].listed_ports() if name and ":heartbeat" not in name]
 
-    def open(self, wire: Wire, on_message: Callable[[Any], None] | None = None) -> "Client":
+    def open(self, wire: Wire, on_message: Callable[[Any], None] | None = None) -> Client:
         """An input if `on_message` is given, else an output. It must be closed before the driver is."""
         try:
             with ExitStack() as on_failure:

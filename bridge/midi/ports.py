@@ -23,7 +23,7 @@ WATCH_EVERY = 0.25  # seconds
 SLEPT = 5.0
 LAST_NOTE_OFF = 0.03  # it must leave before its port goes
 
-End = tuple[Wire, bool]  # a port, and whether it is our output
+type End = tuple[Wire, bool]  # a port, and whether it is our output
 
 
 class Ports:

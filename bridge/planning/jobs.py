@@ -86,7 +86,7 @@ class Notice:
     text: str
 
 
-Job = Arrange | Follow | ReadStyle | Suggest | ReadFile | TakePresets
-Answer = Plan | Suggestions | Reading | Failure | Notice | None
-Callback = Callable[[Answer], None]
-Submit = Callable[[Job, Callback], None]
+type Job = Arrange | Follow | ReadStyle | Suggest | ReadFile | TakePresets
+type Answer = Plan | Suggestions | Reading | Failure | Notice | None
+type Callback = Callable[[Answer], None]
+type Submit = Callable[[Job, Callback], None]

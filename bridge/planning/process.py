@@ -98,7 +98,7 @@ class PlannerProcess:
         theirs.close()
         try:
             greeting = self._next_message()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             greeting = Failure("the planner could not start")
         if isinstance(greeting, Failure):
             raise UserError(greeting.cause)
@@ -125,7 +125,7 @@ class PlannerProcess:
         while not self._closed:
             try:
                 self._deliver(*self._next_message())
-            except (EOFError, OSError):
+            except EOFError, OSError:
                 self._restart()
 
     def _restart(self) -> None:

@@ -16,7 +16,7 @@ from hcdmg.engine.music.notes import EARLY
 from hcdmg.engine.music.ornaments import PLAYABLE
 from hcdmg.engine.song.song import Song
 
-Event = Callable[[float], None]  # something that was played, waiting for its `elapsed`
+type Event = Callable[[float], None]  # something that was played, waiting for its `elapsed`
 PAUSE = 4.0  # seconds without a melody after which what was heard is forgotten
 FEWEST_TAPS = 3  # so a bar of two beats is counted twice
 

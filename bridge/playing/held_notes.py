@@ -17,7 +17,7 @@ class Press:
     velocity: int
     time: float  # on the wall clock
     start: float
-    replaces: "Press | None" = None  # one of the same key that was never released
+    replaces: Press | None = None  # one of the same key that was never released
     overtaken: float | None = None  # when the next note came
     released: float | None = None
     silenced: float | None = None  # later than `released` under the pedal

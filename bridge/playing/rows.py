@@ -19,7 +19,7 @@ BEHIND, AHEAD = 16, 2  # bars
 
 
 class Rows:
-    def __init__(self, song_grid: Grid, bar: int, earlier: "Rows | None" = None) -> None:
+    def __init__(self, song_grid: Grid, bar: int, earlier: Rows | None = None) -> None:
         self.bars = max(bar - BEHIND, 0), bar + AHEAD + 1
         self.grid, self._song_grid = song_grid.bars(*self.bars), song_grid
         self._first, self.band = song_grid.first_beat(self.bars[0]), silence(len(self.grid))

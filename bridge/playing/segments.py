@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from hcdmg.bridge.clock.timeline import SAME, Timeline
 from hcdmg.engine.music.grid import Grid
 
-Loop = tuple[float, float]  # the place that it jumps to, and the one that it jumps from
+type Loop = tuple[float, float]  # the place that it jumps to, and the one that it jumps from
 
 
 @dataclass(frozen=True)
@@ -23,11 +23,11 @@ class Segment:
         return self.place - self.elapsed
 
     @classmethod
-    def at(cls, elapsed: float, place: float, seamless: bool, grid: Grid, loop: Loop) -> "Segment":
+    def at(cls, elapsed: float, place: float, seamless: bool, grid: Grid, loop: Loop) -> Segment:
         end = float(grid.edges[grid.beat_at(place) + 1])
         return cls(elapsed, place, (min(end, loop[1]) if loop[1] > place + SAME else end) - place, seamless)
 
-    def following(self, grid: Grid, loop: Loop) -> "Segment":
+    def following(self, grid: Grid, loop: Loop) -> Segment:
         elapsed, place = self.elapsed + self.length, self.place + self.length
         wraps = math.isclose(place, loop[1], abs_tol=SAME)
         return Segment.at(elapsed, loop[0] if wraps else place, not wraps, grid, loop)

@@ -14,7 +14,7 @@ from hcdmg.engine.music.notes import Array
 MOST_VOICES = 64
 REVERB_TAIL = round(REVERB_TIME * RATE)
 
-Message = tuple[int, int, int, int, int]  # frame, channel, kind, number, value
+type Message = tuple[int, int, int, int, int]  # frame, channel, kind, number, value
 
 
 class Sampler:

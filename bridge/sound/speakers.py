@@ -96,7 +96,7 @@ class Speakers:
                 while (cause := self._news.recv()) == READY:
                     self.ready = not self._closed
                     self._settled.set()
-            except (EOFError, OSError):
+            except EOFError, OSError:
                 cause = DIED
         self.failure, self.ready = "" if self._closed else cause, False
         self._stop_sending()

@@ -46,7 +46,7 @@ class Stream:
         self._latest = [-math.inf] * CHANNELS
         self._origins: deque[float] = deque(maxlen=CLOCK_MEMORY)
 
-    def blocks(self) -> Generator[Array, int, None]:
+    def blocks(self) -> Generator[Array, int]:
         """As miniaudio wants them: it is sent a number of frames."""
         frames = yield np.zeros((0, 2), np.float32)
         while True:

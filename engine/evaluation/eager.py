@@ -20,5 +20,5 @@ class EagerModel(Model):
 
 
 @torch.no_grad()
-def _run(function: "partial[dict[str, torch.Tensor]]", feeds: Mapping[str, Array]) -> dict[str, Array]:
+def _run(function: partial[dict[str, torch.Tensor]], feeds: Mapping[str, Array]) -> dict[str, Array]:
     return {name: value.numpy() for name, value in function(as_tensors(dict(feeds), torch.device("cpu"))).items()}

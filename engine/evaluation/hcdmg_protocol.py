@@ -28,7 +28,7 @@ PAPER_TABLE_3 = {
     "paper, Legacy-HCDMG": {"valid": 1.0, PITCH: 0.0043, INTERVAL: 0.7391},
     "paper, HCDMG++": {"valid": 1.0, PITCH: 0.3797, INTERVAL: 0.7310, LINE_PITCH: 0.3720, "separability": 1.0581},
 }
-Runs = dict[tuple[str, str, int], dict[str, float]]  # by melody, style and seed
+type Runs = dict[tuple[str, str, int], dict[str, float]]  # by melody, style and seed
 
 
 def _intersection(one: Array, other: Array, bins: int) -> float:

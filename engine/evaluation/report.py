@@ -20,7 +20,7 @@ class Report:
         ]
         widths = [max(len(row[index]) for row in cells) for index in range(len(cells[0]))]
         cells.insert(1, ["-" * width for width in widths])
-        lines = ["| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in cells]
+        lines = ["| " + " | ".join(map(str.ljust, row, widths, strict=True)) + " |" for row in cells]
         self.say("\n".join([f"## {title}", "", *lines]))
 
     def say(self, text: str) -> None:

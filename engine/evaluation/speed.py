@@ -29,7 +29,7 @@ from hcdmg.engine.runtime.folder import DEFAULT_MODEL
 from hcdmg.engine.runtime.options import Options
 from hcdmg.engine.song.song import Song
 
-Job = Callable[[int, int], Callable[[], object]]  # from bars and a seed to the work that is timed
+type Job = Callable[[int, int], Callable[[], object]]  # from bars and a seed to the work that is timed
 
 
 def milliseconds(job: Job, bars: int, repeats: int) -> float:

@@ -73,7 +73,7 @@ class RunningBridge:
     def megabytes(self) -> float:
         return float(sum(process.memory_info().rss for process in self._processes)) / 1e6
 
-    def __enter__(self) -> "RunningBridge":
+    def __enter__(self) -> RunningBridge:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -36,7 +36,7 @@ class Checkpoint:
         write_tensors(path, "checkpoint", FORMAT, weights | self.tables, header)
 
     @classmethod
-    def load(cls, path: Path, **switches: Any) -> "Checkpoint":
+    def load(cls, path: Path, **switches: Any) -> Checkpoint:
         """`path` is the file or its folder. `switches` change the parts of the config that have no weights."""
         path = path / NAME if path.is_dir() else path
         arrays, header = read_tensors(path, "checkpoint", FORMAT)

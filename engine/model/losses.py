@@ -11,7 +11,7 @@ from hcdmg.engine.music.chords import CHORDS, TONES
 from hcdmg.engine.music.detail import LOWEST, ROLL_SIZE
 from hcdmg.engine.music.inputs import PART_OF_BIT
 
-Tensors = dict[str, Tensor]
+type Tensors = dict[str, Tensor]
 HISTOGRAM_WEIGHT, CONTOUR_WEIGHT = 1.0, 0.25  # λ1 and λ2 of HCDMG++ eq. 8
 HARMONY_ALPHA, DETAIL_ALPHA = 0.1, 0.01  # rhythm has no pitch, so its α is 0
 CRF_WEIGHT = 0.01  # λ2 of ERLD-HC eq. 15

@@ -28,7 +28,8 @@ def bar_inputs(melody: Array, grid: Grid) -> tuple[Array, Array]:
     likeness = np.stack([rows @ rows.T for rows in bar_shapes(melody, grid)])
     onward, backward = _along(likeness, 1), _along(likeness, -1)
     own = _own_figures(melody, grid)
-    features = np.column_stack([own, _position(len(own)), *map(_repetition, likeness, onward, backward)])
+    repetitions = map(_repetition, likeness, onward, backward, strict=True)
+    features = np.column_stack([own, _position(len(own)), *repetitions])
     same = (np.maximum(onward, backward).mean(0) ** 6).astype(np.float32)
     twins = [np.tril(same, -1), np.triu(same, 1), np.triu(onward[0], 1) ** 4 + np.tril(onward[0], -1) ** 4]
     views = [np.eye(len(own), k=step, dtype=np.float32) for step in STEPS] + [np.full_like(same, 1 / len(own))]

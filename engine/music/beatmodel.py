@@ -17,7 +17,7 @@ BIN = float(np.log(TEMPOS[1] / TEMPOS[0]))
 FIRST_POSITION = {(4, False): 0, (3, False): 4 * SLOTS, (2, False): 7 * SLOTS, (2, True): 9 * SLOTS}
 POSITIONS = 11 * SLOTS
 LONGEST_GAP = 4 * SLOTS  # the last that is counted, which stands for all longer ones too
-Memory = tuple[Array, Array]
+type Memory = tuple[Array, Array]
 
 
 def nearest_bin(periods: Array, parts: int = 1) -> Array:
@@ -48,7 +48,7 @@ class BeatModel:
     shares: Array  # of each position among the notes of its metre, as logs
 
     @classmethod
-    def from_tables(cls, tables: Mapping[str, Array]) -> "BeatModel":
+    def from_tables(cls, tables: Mapping[str, Array]) -> BeatModel:
         return cls(*(tables[each.name].astype(np.float32) for each in fields(cls)))
 
     def scores(

@@ -14,7 +14,7 @@ from hcdmg.engine.music.symbols import OPEN, SYMBOL, Symbol
 from hcdmg.presets import ControlError
 from hcdmg.presets.controls import MOST_BARS
 
-Bar = tuple[Symbol, ...]  # they share its beats evenly
+type Bar = tuple[Symbol, ...]  # they share its beats evenly
 HOLDS = ("/", "-", ".", "%")
 
 
@@ -43,18 +43,18 @@ class Chart:
             symbols += [own[beat * len(own) // (last - first)] for beat in range(last - first)]
         return np.array(symbols, SYMBOL)
 
-    def with_bars(self, numbers: range, bars: tuple[Bar, ...]) -> "Chart":
+    def with_bars(self, numbers: range, bars: tuple[Bar, ...]) -> Chart:
         """`bars` are repeated as often as they must be."""
         return replace(self, bars={**self.bars, **dict(zip(numbers, cycle(bars)))})
 
-    def moved(self, bars: int) -> "Chart":
+    def moved(self, bars: int) -> Chart:
         return replace(self, origin=self.origin + bars, bars={bar + bars: own for bar, own in self.bars.items()})
 
-    def spelled_as_in(self, text: str) -> "Chart":
+    def spelled_as_in(self, text: str) -> Chart:
         return replace(self, spelled={**self.spelled, **spellings(_words(re.sub("[|:]", " ", text)))})
 
     @classmethod
-    def of(cls, symbols: Array, grid: Grid) -> "Chart":
+    def of(cls, symbols: Array, grid: Grid) -> Chart:
         """From a symbol for each beat."""
         downbeats = firsts(grid.bar)
         by_bar = (tuple(map(Symbol._make, own.tolist())) for own in np.split(symbols, downbeats[1:]))

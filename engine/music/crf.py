@@ -40,7 +40,7 @@ class ChordCrf:
     key_change: Array  # TE: [key, next key]
 
     @classmethod
-    def from_tables(cls, tables: Mapping[str, Array]) -> "ChordCrf":
+    def from_tables(cls, tables: Mapping[str, Array]) -> ChordCrf:
         return cls(*(tables[f"crf.{name}"] for name in cls.__dataclass_fields__))
 
     def label(self, chroma: Array, bass: Array, pulse: Array) -> tuple[Array, Array]:

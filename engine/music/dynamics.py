@@ -24,7 +24,7 @@ class Dynamics:
     loudness: Array
 
     @classmethod
-    def from_tables(cls, tables: Mapping[str, Array]) -> "Dynamics":
+    def from_tables(cls, tables: Mapping[str, Array]) -> Dynamics:
         return cls(*(tables[f"form.{name}"] for name in cls.__dataclass_fields__))
 
     def gains(self, energy: Array) -> Array:

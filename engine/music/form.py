@@ -25,7 +25,7 @@ class Identity:
     first_bar: int  # phrases count from here
 
     @classmethod
-    def of(cls, melody: Array, grid: Grid, tempo: float) -> "Identity":
+    def of(cls, melody: Array, grid: Grid, tempo: float) -> Identity:
         """The salt is the tempo and the opening's shape: songs differ under one seed, but transpositions do not."""
         slots = np.flatnonzero(melody["onset"])[:5]
         bars = grid.bar[slots // SLOTS]

@@ -43,7 +43,7 @@ class FormFinder:
     energy_scale: float  # a guess lies nearer the mean than the truth does; this gives it people's range
 
     @classmethod
-    def from_tables(cls, tables: Mapping[str, Array]) -> "FormFinder":
+    def from_tables(cls, tables: Mapping[str, Array]) -> FormFinder:
         network = tuple(tables[f"form.{name}"] for name in NETWORK)
         prices, energies = tables["form.phrase_prices"], tables["form.name_energies"]
         return cls(network, prices, energies, tables["form.fill_from"].item(), tables["form.energy_scale"].item())

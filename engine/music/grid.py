@@ -29,7 +29,7 @@ class Metre:
     denominator: int = 4
 
     @classmethod
-    def parse(cls, text: str) -> "Metre":
+    def parse(cls, text: str) -> Metre:
         return cls(*map(int, text.split("/")))
 
     def __str__(self) -> str:
@@ -64,7 +64,7 @@ class Grid:
     pulse: Array
 
     @classmethod
-    def from_metres(cls, metres: Sequence[tuple[float, Metre]], end: float) -> "Grid":
+    def from_metres(cls, metres: Sequence[tuple[float, Metre]], end: float) -> Grid:
         """Whole bars that reach `end`. A change of metre starts a bar."""
         changes = [change for change in metres if change[0] < end] or [metres[0]]
         starts, bars, pulses, bar_count = [], [], [], 0
@@ -82,7 +82,7 @@ class Grid:
         return cls(edges, np.concatenate(bars), np.concatenate(pulses))
 
     @classmethod
-    def regular(cls, metre: Metre, bars: int, first_bar: int = 0) -> "Grid":
+    def regular(cls, metre: Metre, bars: int, first_bar: int = 0) -> Grid:
         start = first_bar * metre.quarters
         grid = cls.from_metres([(start, metre)], start + bars * metre.quarters)
         return cls(grid.edges, grid.bar + first_bar, grid.pulse)
@@ -90,7 +90,7 @@ class Grid:
     def __len__(self) -> int:
         return len(self.bar)
 
-    def cut(self, first: int, last: int) -> "Grid":
+    def cut(self, first: int, last: int) -> Grid:
         return Grid(self.edges[first : last + 1], self.bar[first:last], self.pulse[first:last])
 
     def first_beat(self, bar: int) -> int:
@@ -99,7 +99,7 @@ class Grid:
     def rows(self, first_bar: int, last_bar: int) -> slice:
         return slice(self.first_beat(first_bar), self.first_beat(last_bar))
 
-    def bars(self, first_bar: int, last_bar: int) -> "Grid":
+    def bars(self, first_bar: int, last_bar: int) -> Grid:
         return self.cut(self.first_beat(first_bar), self.first_beat(last_bar))
 
     def bar_start(self, bar: int) -> float:

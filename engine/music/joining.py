@@ -24,7 +24,7 @@ MOST_OVERLAP = 0.25
 PLAIN_CONTROLLERS = set(range(ALL_SOUND_OFF)) - set(PARAMETER_CONTROLLERS)
 
 # A setting is one thing that a channel remembers: a controller, a parameter, the program, the pressure or the bend.
-Setting = tuple[int, int, Parameter | None]
+type Setting = tuple[int, int, Parameter | None]
 DEFAULTS: dict[Setting, tuple[int, int]] = {
     (BEND, 0, None): (0, 64),
     (CONTROL, 7, None): (7, 100),

@@ -62,7 +62,7 @@ class KeyFinder:
     output: Array
 
     @classmethod
-    def from_tables(cls, tables: Mapping[str, Array]) -> "KeyFinder":
+    def from_tables(cls, tables: Mapping[str, Array]) -> KeyFinder:
         return cls(*(tables[f"keyfinder.{name}"] for name in cls.__dataclass_fields__))
 
     def chances(self, melody: Array, pulse: Array) -> Array:

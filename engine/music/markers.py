@@ -28,7 +28,7 @@ class Markers:
     ours: set[Meta]  # hcdmg wrote these, and nobody has changed them
 
     @classmethod
-    def of(cls, piece: Piece) -> "Markers":
+    def of(cls, piece: Piece) -> Markers:
         markers = sorted((meta for meta in piece.texts if meta.kind == MARKER), key=lambda meta: meta.time)
         ours = {meta for meta in markers if marker_checksum(meta) in piece.own_markers}
         chords = [meta for meta in markers if typed_symbol(text_of(meta))]

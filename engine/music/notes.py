@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Array = NDArray[Any]
+type Array = NDArray[Any]
 EARLY = 0.125  # a note this close before a beat belongs to that beat
 
 # `pedal` is how long the sustain pedal keeps the note sounding after its key is released.

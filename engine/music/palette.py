@@ -53,7 +53,7 @@ class Palette:
     from_setting: Array
 
     @classmethod
-    def from_tables(cls, tables: Mapping[str, Array]) -> "Palette":
+    def from_tables(cls, tables: Mapping[str, Array]) -> Palette:
         stored = (tables[f"palette.{name}"] for name in cls.__dataclass_fields__)
         return cls(*(table.astype(np.float32) if table.dtype == np.float16 else table for table in stored))
 

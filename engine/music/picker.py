@@ -71,7 +71,7 @@ class MelodyPicker:
     output: Array
 
     @classmethod
-    def from_tables(cls, tables: Mapping[str, Array]) -> "MelodyPicker":
+    def from_tables(cls, tables: Mapping[str, Array]) -> MelodyPicker:
         return cls(*(tables[f"picker.{name}"] for name in cls.__dataclass_fields__))
 
     def scores(self, pitched: Sequence[Track]) -> Array:

@@ -14,7 +14,7 @@ from hcdmg.engine.music.midifile import marker_checksum
 from hcdmg.engine.music.notes import EARLY, Array, ends, firsts
 from hcdmg.engine.music.piece import Piece, Track
 
-Move = Callable[[Array], Array]  # from quarter notes to quarter notes
+type Move = Callable[[Array], Array]  # from quarter notes to quarter notes
 UNHEARD = 0.002  # seconds
 
 

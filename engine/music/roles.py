@@ -27,7 +27,7 @@ class Voice:
     program: int
     grid: Grid
 
-    def keep(self, chosen: Array) -> "Voice":
+    def keep(self, chosen: Array) -> Voice:
         return Voice(self.notes[chosen], self.slot[chosen], self.program, self.grid)
 
     @property

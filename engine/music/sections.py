@@ -43,7 +43,7 @@ class Section:
         fours = min(max(bar - self.first_bar, 0) // FOUR_BARS, len(self.swell) - 1)
         return self.energy + (self.swell[fours] if self.swell else 0)
 
-    def moved(self, bars: int) -> "Section":
+    def moved(self, bars: int) -> Section:
         """As it is when the whole song lies that much later."""
         returns = None if self.returns is None else self.returns + bars
         return replace(self, first_bar=self.first_bar + bars, returns=returns)

@@ -68,13 +68,13 @@ class Symbol(NamedTuple):
     slash: int = 0
 
     @classmethod
-    def of(cls, root: int, quality: str, bass: int) -> "Symbol":
+    def of(cls, root: int, quality: str, bass: int) -> Symbol:
         extension = list(EXTENSIONS).index(quality) + 1 if quality in EXTENSIONS else 0
         plain = EXTENSIONS[quality].plain if extension else quality
         return cls(12 * list(QUALITIES).index(plain) + root, extension, (bass - root) % 12)
 
     @classmethod
-    def parse(cls, name: str) -> "Symbol | None":
+    def parse(cls, name: str) -> Symbol | None:
         if not (found := _NAME.fullmatch(name)):
             return None
         return cls.of(_pitch_class(found[1]), found[2], _pitch_class(found[3] or found[1]))

@@ -18,7 +18,7 @@ class WishReader:
     to_known: Array
 
     @classmethod
-    def from_tables(cls, tables: Mapping[str, Array]) -> "WishReader":
+    def from_tables(cls, tables: Mapping[str, Array]) -> WishReader:
         return cls(*(tables[f"wishes.{name}"] for name in cls.__dataclass_fields__))
 
     def _scores(self, clauses: Array, layer: Array) -> Array:

@@ -37,7 +37,7 @@ from hcdmg.engine.song.version import Version
 from hcdmg.engine.stamp import stamped
 from hcdmg.presets import CONTROLS, Library, Settings
 
-Source = Piece | str | PathLike[str] | Sequence[Sequence[float]] | None
+type Source = Piece | str | PathLike[str] | Sequence[Sequence[float]] | None
 LOG = logging.getLogger("hcdmg")
 
 

@@ -30,7 +30,7 @@ class Kept:
     model: Model
 
     @classmethod
-    def of(cls, played: Mapping[str, Array], tune: Array, grid: Grid, model: Model) -> "Kept | None":
+    def of(cls, played: Mapping[str, Array], tune: Array, grid: Grid, model: Model) -> Kept | None:
         notes = {part: played[name] for part, name in enumerate(PARTS) if len(played[name])}
         return cls(notes, tune, grid, model) if notes else None
 

@@ -47,7 +47,7 @@ class Players:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Players) and self._content == other._content
 
-    def beside(self, others: "Players | None") -> "Players":
+    def beside(self, others: Players | None) -> Players:
         """With the parts that these lack taken from `others`."""
         if others is None:
             return self

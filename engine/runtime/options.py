@@ -46,7 +46,7 @@ class Options:
                 raise ControlError(f"a part is one of {', '.join(PARTS)}, not {part!r}")
 
     @classmethod
-    def of(cls, settings: Settings | None, **keywords: Any) -> "Options":
+    def of(cls, settings: Settings | None, **keywords: Any) -> Options:
         """From this class's fields, those of `Settings`, the `ACTIONS`, and `sections` with such keywords for each."""
         own = {each.name: keywords.pop(each.name) for each in fields(cls)[1:] if each.name in keywords}
         return cls(

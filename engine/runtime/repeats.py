@@ -15,7 +15,7 @@ from hcdmg.engine.music.notes import Array, firsts
 _BITS = [np.flatnonzero(np.equal(PART_OF_BIT, part)) for part in range(len(PARTS))]
 _ONLY = np.eye(len(PARTS), dtype=bool)[:, None]
 _TONES = TONES.tolist()
-Kind = tuple[int | bytes, ...]
+type Kind = tuple[int | bytes, ...]
 
 
 class Repeats:

@@ -26,7 +26,7 @@ from hcdmg.presets import Settings
 
 RESOLUTION = 480
 LONGEST_LAST_NOTE = 4  # bars that the band waits for it
-TrackNames = str | int | Sequence[str | int] | None
+type TrackNames = str | int | Sequence[str | int] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,7 @@ class Request:
         chord_track: str | int | None,
         keep: Mapping[str, str | int],
         empty: bool,
-    ) -> "Request":
+    ) -> Request:
         """`empty` allows a piece without a melody."""
         chords = None if chord_track is None else find_track(piece, chord_track)
         kept = {part: find_track(piece, name) for part, name in keep.items()}
@@ -88,7 +88,7 @@ class Request:
         played = self.performance.notes
         return float(np.append(self._notes["start"], played["start"][~key_switches(played)]).min())
 
-    def moved(self, move: Move) -> "Request":
+    def moved(self, move: Move) -> Request:
         """With the piece's metres and tempos as they were."""
         return replace(
             self,

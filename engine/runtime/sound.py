@@ -41,7 +41,7 @@ class Sound:
     touch: Touch
     adventure: float
 
-    def for_melody(self, richness: float) -> "Sound":
+    def for_melody(self, richness: float) -> Sound:
         """A plain tune gets fewer sevenths, fewer notes outside the chord, and safer chords."""
         if not self.follows_melody:
             return self
@@ -50,7 +50,7 @@ class Sound:
         adventure = self.adventure * max(share, self.adventure)  # turned right up, it is heard on any tune
         return replace(self, idiom=idiom, colour=self.colour * share, adventure=adventure)
 
-    def over(self, progression: Array) -> "Sound":
+    def over(self, progression: Array) -> Sound:
         """The parts are told how rich these chords are, not how rich the drawn passage's were."""
         traits, sevenths = self.traits.copy(), HAS_SEVENTH[progression].mean()
         traits[TRAIT["tones"]] += sevenths - traits[TRAIT["sevenths"]]

@@ -19,7 +19,7 @@ from hcdmg.presets.controls import MOST_BARS
 from hcdmg.presets.values import means_auto
 
 SETTINGS_STEP = object()  # settings that are given together are undone together
-Change = tuple[str, Any]  # a control, and its value
+type Change = tuple[str, Any]  # a control, and its value
 
 
 def bars_named(version: Version, text: str) -> list[Bars]:

@@ -17,7 +17,7 @@ class History:
     past: tuple[Version, ...] = ()
     future: tuple[Version, ...] = ()
 
-    def then(self, version: Version) -> "History":
+    def then(self, version: Version) -> History:
         """What was undone stays within reach of redo, since a pass that nobody meant may come at any time."""
         past, future = [*self.past, self.now], list(self.future)
         beats = sum(len(each.beats) for each in past + future)
@@ -25,17 +25,17 @@ class History:
             beats -= len((past if len(past) > len(future) else future).pop(0).beats)
         return History(version, tuple(past), tuple(future))
 
-    def undone(self) -> "History":
+    def undone(self) -> History:
         if not self.past:
             raise ControlError("there is nothing to undo")
         return History(self.past[-1], self.past[:-1], (*self.future, self.now))
 
-    def redone(self) -> "History":
+    def redone(self) -> History:
         if not self.future:
             raise ControlError("there is nothing to redo")
         return History(self.future[-1], (*self.past, self.now), self.future[:-1])
 
-    def as_new_tune(self) -> "History":
+    def as_new_tune(self) -> History:
         """The same versions, as a tune that no other song or file has."""
         tune = uuid.uuid4().hex
         past, (now,), future = (
@@ -44,7 +44,7 @@ class History:
         )
         return History(now, past, future)
 
-    def of_this_tune(self) -> "History":
+    def of_this_tune(self) -> History:
         """A song's file holds nothing of the tunes that were cleared before or after it."""
         past, future = (
             tuple(each for each in versions if each.tune in ("", self.now.tune))

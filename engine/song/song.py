@@ -32,7 +32,7 @@ class Song:
         self._set_aside: dict[str, History] = {}
         self._muted: frozenset[str] = frozenset()
 
-    def copy(self, with_history: bool = True) -> "Song":
+    def copy(self, with_history: bool = True) -> Song:
         """As it is now, for another thread or process. The versions are shared, so it costs nothing."""
         song = Song(self._history if with_history else History(self.now))
         song._muted = self._muted

@@ -17,7 +17,7 @@ from hcdmg.engine.music.sections import Section
 from hcdmg.presets import Settings
 from hcdmg.presets.controls import MOST_BARS
 
-Bars = tuple[int, int]  # the first, from 0, and the one after the last
+type Bars = tuple[int, int]  # the first, from 0, and the one after the last
 WHOLE_SONG = (0, MOST_BARS)
 MELODY, PLAYED_CHORDS = "melody", "harmony"
 LANES = (MELODY, PLAYED_CHORDS, *PARTS)  # a part that has notes here is the user's own

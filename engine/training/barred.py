@@ -38,7 +38,7 @@ def barred_melodies(picker: MelodyPicker, source: Source) -> list[Barred]:
         piece = read_source(source)
         melody = find_melody(piece, picker)
         tracks, grid = band_and_grid(piece, melody)
-    except (UserError, Rejected):
+    except UserError, Rejected:
         return []
     line, slots = top_line(sustained(piece.tracks[melody].notes), grid)
     downbeats = np.append(firsts(grid.bar), len(grid))

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
-from typing import TypeVar
 
 import numpy as np
 from rich.progress import track
@@ -18,13 +17,14 @@ from hcdmg.engine.music.piece import Piece
 from hcdmg.engine.training.corpus import Source, chord_symbols, read_source
 from hcdmg.engine.training.passages import PASSAGE, Rejected, cut_passages
 
-Result = TypeVar("Result")
 LONGEST = 4000  # quarter notes
 FILES_PER_TASK = 32
 KEPT = "kept"
 
 
-def each_source(job: Callable[[Source], Result], sources: Sequence[Source], title: str, jobs: int) -> Iterator[Result]:
+def each_source[Result](
+    job: Callable[[Source], Result], sources: Sequence[Source], title: str, jobs: int
+) -> Iterator[Result]:
     if jobs == 1 or len(sources) < 8 * FILES_PER_TASK:
         yield from track(map(job, sources), title, len(sources))
         return

@@ -53,7 +53,7 @@ def measure_song(picker: MelodyPicker, source: Source) -> Song | None:
         piece = read_source(source)
         melody_index = find_melody(piece, picker)
         tracks, grid = band_and_grid(piece, melody_index)
-    except (UserError, Rejected):
+    except UserError, Rejected:
         return None
     melody = encode_melody(piece.tracks[melody_index].notes, grid)
     sung = np.unique(grid.bar[melody["onset"].any(1)])

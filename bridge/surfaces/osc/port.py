@@ -20,7 +20,7 @@ from hcdmg.engine.errors import UserError
 from hcdmg.presets import ControlError
 from hcdmg.presets.controls import PREFIX, Control
 
-Address = tuple[str, int]
+type Address = tuple[str, int]
 LARGEST_PACKET = 65_535
 INBOX_SIZE, INBOX_VALUES = 1024, 100_000
 MOST_SUBSCRIBERS = 8

@@ -34,7 +34,7 @@ class Upload:
     piece: Piece
 
     @classmethod
-    def of(cls, name: str, encoded: str) -> "Upload":
+    def of(cls, name: str, encoded: str) -> Upload:
         name, content = Text("name").read(name), base64.b64decode(encoded)
         try:
             if len(content) > LARGEST_FILE:

@@ -113,7 +113,7 @@ class OpenPage:
             request = json.loads(message)
             bars = _selection(request.get("bars"))
             await self._carry_out(request, bars)
-        except (UserError, ControlError):
+        except UserError, ControlError:
             raise
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
             raise UserError("the page sent something that is not understood; reload it") from error

@@ -26,7 +26,7 @@ from hcdmg.presets import CONTROLS, PARTS, Library
 from hcdmg.presets.controls import Control
 from hcdmg.presets.values import Number, Text
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 SPARE_BARS = 16  # that are drawn after the song, to play into
 _FOLDERS = re.compile(r"""(?<![^\s'"(])(?:[A-Za-z]:|\\)?[\\/](?:[^\\/\n]*[^\\/\s][\\/]+)+""")
 
