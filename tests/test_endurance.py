@@ -109,7 +109,7 @@ def test_two_hours_of_looping_neither_drift_nor_grow(arranger):
             studio.rows.clear()  # the bridge appends these to a file
             assert studio.loop(TUNE, 1) == [known]
         gc.collect()
-        sys._clear_type_cache()  # it is bounded, but fills slowly with the names that numpy looks up
+        sys._clear_internal_caches()  # they are bounded, but fill slowly with the names that numpy looks up
         return tracemalloc.get_traced_memory()[0], len(gc.get_objects())
 
     _, objects = memory_after(100)

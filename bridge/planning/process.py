@@ -43,7 +43,7 @@ def _serve(connection: Connection, model: Path | None, device: str, stand_ins: M
             connection.send(message)
 
     # Each kind has a thread, so that a live job waits for neither a whole window nor a download.
-    threads = {kind: ThreadPoolExecutor(1) for kind in get_args(Job)}
+    threads = {kind: ThreadPoolExecutor(1) for kind in get_args(Job.__value__)}
     try:
         planner = Planner(Arranger(model, device, lambda notice: send(Notice(notice))))
         planner.arranger.model.load("harmony", "rhythm", "detail", "encode", "decode")

@@ -64,9 +64,9 @@ def rotate_channels(tracks: Sequence[Track]) -> bool:
 
 def are_one_part(tracks: Sequence[Track]) -> bool:
     """For two or more tracks of one instrument."""
-    channels = [track.channel for track in tracks]
+    span = int(np.ptp([track.channel for track in tracks]))
     are_strings = tracks[0].program in GUITARS and len(tracks) in STRINGS and _are_monophonic(tracks)
-    return (are_strings and np.ptp(channels) < STRINGS[-1]) or rotate_channels(tracks) or form_one_line(tracks)
+    return (are_strings and span < STRINGS[-1]) or rotate_channels(tracks) or form_one_line(tracks)
 
 
 def _are_monophonic(tracks: Sequence[Track]) -> bool:

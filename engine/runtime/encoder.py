@@ -14,13 +14,16 @@ from hcdmg.engine.runtime.devices import session_options
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 LONGEST_PROMPT = 128  # tokens
+LONGEST_WAIT = 86_400  # seconds; a timeout from the environment that is meant as endless overflows in the hub's client
 
 
 def _fetch(name: str) -> str:
-    import huggingface_hub
+    import huggingface_hub.constants
 
     if isinstance(cached := huggingface_hub.try_to_load_from_cache(REPOSITORY, name), str):
         return cached
+    limits = huggingface_hub.constants
+    limits.HF_HUB_ETAG_TIMEOUT = min(limits.HF_HUB_ETAG_TIMEOUT, LONGEST_WAIT)
     try:
         return huggingface_hub.hf_hub_download(REPOSITORY, name, token=False)  # the user's account stays out of it
     except Exception as error:  # the hub passes on errors of its own, of its HTTP client and of the disk
