@@ -1,5 +1,6 @@
 """The sampler's benchmark. The speakers play into a JACK server of its own, and are recorded."""
 
+import gc
 import importlib.util
 import os
 import shutil
@@ -39,6 +40,7 @@ class JackRecorder:
     def __init__(self) -> None:
         import jack
 
+        gc.freeze()  # a full collection here would hold up JACK, and count as the speakers' dropout
         self._periods: list[tuple[float, Array]] = []
         self._client = jack.Client("recorder")
         self._input = self._client.inports.register("in")
