@@ -68,6 +68,23 @@ def test_beside_a_daw_the_speakers_are_off_unless_asked_for(jack_server, start_b
     assert bridge.stop() == 0
 
 
+def test_the_wheel_bends_the_melody_until_a_panic(jack_server, start_bridge, open_panel):
+    bridge = start_bridge("--sound")
+    speakers_are_on(open_panel(bridge))
+    with JackDaw() as daw, Recording() as recording:
+
+        def a_sounds_as(pitch):
+            daw.send(0x90, 69, 110)
+            sound = recording.record(0.3)
+            return level(sound) > -50 and pitch_of(sound, 60, 80) == pytest.approx(pitch, abs=0.3)
+
+        daw.send(0xE0, 0, 0)
+        wait_for(lambda: a_sounds_as(67))
+        bridge.send("panic")
+        wait_for(lambda: a_sounds_as(69))
+    assert bridge.stop() == 0
+
+
 def test_midi_plays_on_when_the_sound_is_lost(jack_server, start_bridge):
     bridge = start_bridge("--sound", "--chords", "C F", "--tempo", 240)
     bridge.send("subscribe")

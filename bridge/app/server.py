@@ -206,6 +206,8 @@ class Bridge:
                 self.monitoring.control_change(time, message.channel, message.control, message.value)
                 if message.channel == CONTROL_CHANNEL - 1:
                     self._midi_controls.control_change(time, message.control, message.value)
+            case "pitchwheel":
+                self.monitoring.bend(time, message.channel, message.pitch)
             case "program_change" if message.channel == CONTROL_CHANNEL - 1:
                 self._midi_controls.program_change(time, message.program)
 

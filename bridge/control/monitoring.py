@@ -89,6 +89,10 @@ class Monitoring:
             lane = self._session.listener.lane_of_channel.get(channel)
             self.speakers.control_change(time, self._channel_of(lane), number, value)
 
+    def bend(self, time: float, channel: int, amount: int) -> None:
+        if self.speakers:
+            self.speakers.bend(time, self._channel_of(self._session.listener.lane_of_channel.get(channel)), amount)
+
     def _melody(self, pitch: int, velocity: int) -> None:
         self._played(perf_counter(), None, pitch, velocity)
 

@@ -7,13 +7,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from time import perf_counter
 
+from hcdmg.bridge.sound.channel import NO_BEND
 from hcdmg.bridge.sound.device import READY, TIME_TO_CLOSE, serve
 from hcdmg.bridge.sound.stream import HUSH, Timed
 from hcdmg.engine.music.channels import CHANNELS
-from hcdmg.engine.music.events import CONTROL, NOTE_ON, PROGRAM
+from hcdmg.engine.music.events import BEND, CONTROL, NOTE_ON, PROGRAM
 
 DIED = "The sound's process has stopped. Turn the sound on again to hear the band"
-MOST_WAITING = 8192  # messages; twice what all the channels' keys and controllers come to
+MOST_WAITING = 8192  # messages; more than all the channels' keys, controllers and bends come to
 RING_OUT = 0.6  # seconds
 
 
@@ -51,8 +52,13 @@ class Speakers:
     def control_change(self, time: float, channel: int, number: int, value: int) -> None:
         self._post(time, channel, CONTROL, number, value)
 
+    def bend(self, time: float, channel: int, amount: int) -> None:
+        """`amount` is 0 at the wheel's centre, and 8,192 at two semitones."""
+        coarse, fine = divmod(amount + NO_BEND, 128)
+        self._post(time, channel, BEND, fine, coarse)
+
     def all_notes_off(self) -> None:
-        """Lifts the pedals too."""
+        """Lifts the pedals and centres the wheels too."""
         self._post(perf_counter(), 0, HUSH, 0, 0)
 
     def close(self) -> None:

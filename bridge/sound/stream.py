@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hcdmg.bridge.sound.channel import RESET_CONTROLLERS
 from hcdmg.bridge.sound.effects import LONGEST_BLOCK
 from hcdmg.bridge.sound.sampler import Message, Sampler
 from hcdmg.bridge.sound.waveform import RATE
-from hcdmg.engine.music.channels import ALL_NOTES_OFF, CHANNELS, DRUM_CHANNEL, SUSTAIN
+from hcdmg.engine.music.channels import ALL_NOTES_OFF, CHANNELS, DRUM_CHANNEL
 from hcdmg.engine.music.events import CONTROL, NOTE_ON
 from hcdmg.engine.music.notes import Array
 
@@ -66,7 +67,7 @@ class Stream:
             self._waiting = [entry for entry in self._waiting if entry[0] <= message.time or entry[2].kind != NOTE_ON]
             heapq.heapify(self._waiting)
             for channel in range(CHANNELS):
-                for number in (SUSTAIN, ALL_NOTES_OFF):
+                for number in (RESET_CONTROLLERS, ALL_NOTES_OFF):
                     self._accept(Timed(message.time, channel, CONTROL, number, 0), now)
             return
         # What is about due keeps its order on a channel, or a Note Off could pass its note and leave it hanging.
