@@ -82,4 +82,6 @@ def _why_stopped(session: Session, around: Surroundings) -> str:
         return "notes arrive but no clock; have the DAW send MIDI clock to this port, or give a tempo (--tempo, or tap)"
     if has_song:
         return "stopped; press play, here or in the DAW"
+    if around.sound == "starting":
+        return "the speakers are starting"
     return "nothing has arrived yet; press play in the DAW"
