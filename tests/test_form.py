@@ -22,7 +22,7 @@ from hcdmg.engine.music.melody import encode_melody
 from hcdmg.engine.music.midifile import dump_midi, parse_midi
 from hcdmg.engine.music.notes import make_notes
 from hcdmg.engine.music.sectionnames import NAMES, names_a_section, section_kind
-from hcdmg.engine.music.sections import Section, outline_of_form
+from hcdmg.engine.music.sections import LIFTED, Section, outline_of_form
 from hcdmg.engine.previews import draw_piano_roll
 from hcdmg.engine.runtime.composer import Composer
 from hcdmg.engine.runtime.folder import DEFAULT_MODEL, FORMAT, TABLES, write_folder
@@ -59,8 +59,7 @@ def form(arranger, notes, grid=GRID, **options):
 
 
 def play(arranger, notes, grid, sections, seed, fader=0.0):
-    melody, outline = encoded(notes, grid), outline_of_form(sections, grid)
-    outline["energy"] += fader
+    melody, outline = encoded(notes, grid), outline_of_form(sections, grid, fader)
     outline["certainty"] = 1
     settings, band = Settings(style="pop", seed=seed), silence(len(grid))
     identity = Identity.of(melody, grid, 120)
@@ -186,6 +185,14 @@ def test_the_band_follows_the_energy(arranger):
         assert all(level(lower) < level(higher) for lower, higher in pairwise(bands))
         assert onsets(bands[0]).sum() < onsets(bands[2]).sum() <= onsets(bands[-1]).sum()
         assert onsets(bands[0])[:, 2].any()
+
+
+def test_a_section_keeps_its_groove_through_a_swell():
+    chorus = Section(0, "chorus", groove=LIFTED, energy=0.4, swell=(0.3, -0.3))
+    for raised, groove in ((0, LIFTED), (0.2, LIFTED + 1)):
+        outline = outline_of_form([chorus], Grid.regular(Metre(), 8), raised)
+        assert set(outline["groove"]) == {groove}
+        assert outline["energy"][[0, -1]] == pytest.approx([0.7 + raised, 0.1 + raised], abs=0.01)
 
 
 def test_a_short_loop_stays_steady(arranger):

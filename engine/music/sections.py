@@ -13,6 +13,7 @@ from hcdmg.engine.music.sectionnames import section_kind
 
 QUIET, FULL, LIFTED = range(3)  # a band's grooves: the two of its passage, and a busier one for choruses
 FOUR_BARS = 4
+LIFT = 0.5  # octaves from one groove to the next at the most, and the energy from which a section takes the next
 
 
 @dataclass(frozen=True)
@@ -43,16 +44,20 @@ class Section:
         fours = min(max(bar - self.first_bar, 0) // FOUR_BARS, len(self.swell) - 1)
         return self.energy + (self.swell[fours] if self.swell else 0)
 
+    def groove_at(self, raised: float) -> int:
+        """With its energy that much higher. Its swell has no say, since players keep one groove through a section."""
+        return max(self.groove + 1, LIFTED) if self.energy + raised > LIFT else self.groove
+
     def moved(self, bars: int) -> Section:
         """As it is when the whole song lies that much later."""
         returns = None if self.returns is None else self.returns + bars
         return replace(self, first_bar=self.first_bar + bars, returns=returns)
 
 
-def outline_of_form(sections: Sequence[Section], grid: Grid) -> Array:
+def outline_of_form(sections: Sequence[Section], grid: Grid, raised: float = 0.0) -> Array:
     """All of the outline but its keys, its close and its ending, for any cut of the song that has these `sections`.
 
-    Bars before the first section and after the last are played as those are, in eights.
+    Bars before the first section and after the last are played as those are, in eights. All energies are `raised`.
     """
     first_bars = np.array([section.first_bar for section in sections])
     which = (np.searchsorted(first_bars, grid.bar, side="right") - 1).clip(0)
@@ -69,8 +74,9 @@ def outline_of_form(sections: Sequence[Section], grid: Grid) -> Array:
         sections[number].energy_at(bar) for number, bar in zip(which[downbeats], grid.bar[downbeats], strict=True)
     ]
     outline["energy"] = np.repeat(energies, np.diff(downbeats, append=len(grid)))
-    for field in ("groove", "steady"):
-        outline[field] = np.array([getattr(section, field) for section in near])[which - which[0]]
+    outline["energy"] += raised
+    outline["groove"] = np.array([section.groove_at(raised) for section in near])[which - which[0]]
+    outline["steady"] = np.array([section.steady for section in near])[which - which[0]]
     outline["intro"] = np.array([section_kind(section.name) == "intro" for section in near])[which - which[0]]
     outline["cue"] = FILL * np.isin(grid.bar, [section.first_bar + bar for section in near for bar in section.fills])
     crashes = np.isin(grid.bar[downbeats], [section.first_bar for section in near if section.crash])

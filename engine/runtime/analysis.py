@@ -97,11 +97,12 @@ class Analysis:
     @cached_property
     def outline(self) -> Array:
         stretch, grid = self.stretch, self.stretch.grid
-        outline = (
-            outline_of_form(self.sections, grid) if self.sections else regular_outline(grid, stretch.identity.first_bar)
-        )
-        if stretch.settings.energy is not None:
-            outline["energy"] += ENERGY_OCTAVES * (stretch.settings.energy - 0.5)
+        raised = 0.0 if stretch.settings.energy is None else ENERGY_OCTAVES * (stretch.settings.energy - 0.5)
+        if self.sections:
+            outline = outline_of_form(self.sections, grid, raised)
+        else:
+            outline = regular_outline(grid, stretch.identity.first_bar)
+            outline["energy"] = raised
         outline["key"], outline["certainty"] = self.keys
         if self._holds_the_end:
             outline["cue"][grid.bar == stretch.ending] = ENDING

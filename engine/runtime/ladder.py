@@ -9,12 +9,11 @@ from hcdmg.engine.music.band import LANE, LANES, PARTS
 from hcdmg.engine.music.dynamics import Dynamics, weight_by_row
 from hcdmg.engine.music.groove import PART_OF_ROW, copy_part, play_on
 from hcdmg.engine.music.notes import Array
-from hcdmg.engine.music.sections import LIFTED
+from hcdmg.engine.music.sections import LIFT, LIFTED
 from hcdmg.engine.music.traits import PRESENT, TRAIT, of_parts
 from hcdmg.engine.runtime.lineup import LIKED, Lineup
 
 KIT_RATES, RAREST_DRUM = [TRAIT[f"drums.{lane}"] for lane in LANE], 0.1
-LIFT = 0.5  # octaves from one groove to the next at the most, and the energy from which a section takes the next
 CANDIDATES = 6
 MOST_KEPT = 128  # grooves; each job of the bridge asks for those of its whole song again
 BARE = -0.7  # the energy below which people's bass and drums are more often silent than not
@@ -40,8 +39,6 @@ class Ladder:
 
         Down to there, a genre keeps the rhythm that it is known by.
         """
-        if energy > LIFT:
-            rung = max(rung + 1, LIFTED)
         groove, whole_at = self._rung(rung), 0.0
         if rung < LIFTED and energy > 0:  # those who rest in the passage come in, if the energy has room for them
             full = self._without_rests(groove)
