@@ -86,15 +86,17 @@ class Monitoring:
         """Some DAWs end all notes just after a loop's first, which must go on sounding."""
         ends_notes = number in (ALL_SOUND_OFF, ALL_NOTES_OFF) and time - self._session.last_note_time > JUST_AFTER
         if self.speakers and (number == SUSTAIN or ends_notes):
-            lane = self._session.listener.lane_of_channel.get(channel)
-            self.speakers.control_change(time, self._channel_of(lane), number, value)
+            self.speakers.control_change(time, self._channel_for_input(channel), number, value)
 
     def bend(self, time: float, channel: int, amount: int) -> None:
         if self.speakers:
-            self.speakers.bend(time, self._channel_of(self._session.listener.lane_of_channel.get(channel)), amount)
+            self.speakers.bend(time, self._channel_for_input(channel), amount)
 
     def _melody(self, pitch: int, velocity: int) -> None:
         self._played(perf_counter(), None, pitch, velocity)
+
+    def _channel_for_input(self, channel: int) -> int:
+        return self._channel_of(self._session.listener.lane_of_channel.get(channel))
 
     def _channel_of(self, lane: str | None) -> int:
         if lane:

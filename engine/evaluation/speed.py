@@ -73,7 +73,7 @@ class Bench:
     def edit(self, bars: int, seed: int) -> Callable[[], object]:
         """A bar of the melody is played a tone higher, and the bridge's planner gives it new notes."""
         song, bar = self._arranged_song(bars, seed), seed % bars
-        notes = starting_in(song.now.melody, 4 * bar, 4 * bar + 4).copy()
+        notes = starting_in(song.now.melody, 4 * bar, 4 * bar + 4)
         notes["pitch"] += 2
         rehearsal = Rehearsal(Planner(self.arranger), song, Setup())
 

@@ -44,14 +44,15 @@ class Section:
         fours = min(max(bar - self.first_bar, 0) // FOUR_BARS, len(self.swell) - 1)
         return self.energy + (self.swell[fours] if self.swell else 0)
 
-    def groove_at(self, raised: float) -> int:
-        """With its energy that much higher. Its swell has no say, since players keep one groove through a section."""
-        return max(self.groove + 1, LIFTED) if self.energy + raised > LIFT else self.groove
-
     def moved(self, bars: int) -> Section:
         """As it is when the whole song lies that much later."""
         returns = None if self.returns is None else self.returns + bars
         return replace(self, first_bar=self.first_bar + bars, returns=returns)
+
+
+def grooves_at(grooves: Array, energies: Array) -> Array:
+    """The next busier ones where the energy calls for that."""
+    return np.where(energies > LIFT, np.maximum(grooves + 1, LIFTED), grooves)
 
 
 def outline_of_form(sections: Sequence[Section], grid: Grid, raised: float = 0.0) -> Array:
@@ -75,7 +76,9 @@ def outline_of_form(sections: Sequence[Section], grid: Grid, raised: float = 0.0
     ]
     outline["energy"] = np.repeat(energies, np.diff(downbeats, append=len(grid)))
     outline["energy"] += raised
-    outline["groove"] = np.array([section.groove_at(raised) for section in near])[which - which[0]]
+    # A section's swell has no say here, since players keep one groove through it.
+    grooves = grooves_at(np.array([own.groove for own in near]), np.array([own.energy for own in near]) + raised)
+    outline["groove"] = grooves[which - which[0]]
     outline["steady"] = np.array([section.steady for section in near])[which - which[0]]
     outline["intro"] = np.array([section_kind(section.name) == "intro" for section in near])[which - which[0]]
     outline["cue"] = FILL * np.isin(grid.bar, [section.first_bar + bar for section in near for bar in section.fills])

@@ -9,7 +9,7 @@ from hcdmg.engine.music.groove import REST, USUAL_ACCENT, play_on, play_plainly
 from hcdmg.engine.music.grooveset import FILL_VARIANTS, laid_out
 from hcdmg.engine.music.notes import Array
 from hcdmg.engine.music.outline import ENDING, FILL, NO_FORM
-from hcdmg.engine.music.sections import LIFT, LIFTED
+from hcdmg.engine.music.sections import grooves_at
 from hcdmg.engine.music.traits import PRESENT
 from hcdmg.engine.runtime.ladder import RHYTHM_SECTION
 from hcdmg.engine.runtime.sound import Sound
@@ -38,8 +38,7 @@ def _of_sections(sound: Sound, outline: Array, melody: Array, grid: Grid, source
     rungs = outline["groove"]
     if (rungs == NO_FORM).any():
         in_turn = sound.grooves.order.argsort()[groove_sections(outline["section"], sources, melody["heard"])]
-        in_turn[outline["energy"] > LIFT] = LIFTED
-        rungs = np.where(rungs == NO_FORM, in_turn, rungs)
+        rungs = np.where(rungs == NO_FORM, grooves_at(in_turn, outline["energy"]), rungs)
     kinds, which = np.unique(np.rec.fromarrays([rungs, outline["energy"], outline["steady"]]), return_inverse=True)
     return laid_out(np.stack([sound.grooves.groove(*kind) for kind in kinds.tolist()]), which, outline, grid.pulse)
 
