@@ -9,7 +9,7 @@ from hcdmg.engine.song.stretch import Plan, stale_bars, stretch_from
 from hcdmg.engine.song.version import Version
 from hcdmg.presets import Settings
 
-AROUND, AHEAD = 256, 48  # bars that are sent with a job, and those of them that it may arrange
+AROUND, AHEAD = 256, 80  # bars that are sent with a job, and those of them that it may arrange
 FAR = 96  # bars; when the playhead is further from the first stale bar, its own bars come first
 PAUSE = 0.05  # seconds after an answer that was out of date, so that a moving fader does not take a whole core
 RETRY = 2.0

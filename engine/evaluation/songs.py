@@ -13,8 +13,7 @@ from hcdmg.engine.music.inputs import rhythm_bits, split_bits
 from hcdmg.engine.music.notes import Array, make_notes, mean
 from hcdmg.engine.music.piece import Piece, Track
 from hcdmg.engine.runtime.arranger import Arranger
-from hcdmg.engine.runtime.composer import CONTEXT
-from hcdmg.engine.runtime.window import LONGEST_WINDOW
+from hcdmg.engine.runtime.composer import CONTEXT, LONGEST_WINDOW
 
 SEAM_BARS, SEAM_SONGS = 64, 60
 COPIED_PASSAGES = 1000

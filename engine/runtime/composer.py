@@ -25,11 +25,12 @@ from hcdmg.engine.runtime.grooveplan import plan_grooves
 from hcdmg.engine.runtime.repeats import Repeats
 from hcdmg.engine.runtime.sampling import KEPT_WEIGHT, LIVE_FIT, LIVE_HOLD
 from hcdmg.engine.runtime.sound import Sound
-from hcdmg.engine.runtime.window import LONGEST_WINDOW, Window
+from hcdmg.engine.runtime.window import Window
 from hcdmg.presets import Settings
 
-CONTEXT = 16  # beats of what is already there that each window starts with
-LIVE_CONTEXT = 8
+LONGEST_WINDOW = 128  # beats; about half are new, and the networks learned from 64
+CONTEXT = 8  # beats of what is already there that each window starts with
+LIVE_MEMORY = 56  # beats of melody that a chord is foreseen from; with 24 it fits the melody less well
 _RUBS = (np.roll(chords.TONES, 1, 1) + np.roll(chords.TONES, -1, 1) > 0) * (1 - chords.TONES)
 FITS = chords.TONES * 3 / chords.TONES.sum(1, keepdims=True) - _RUBS / 2
 
@@ -135,20 +136,28 @@ class Composer:
         window = replace(window, sound=window.sound.over(progression))
         bits[:] = window.plain_rhythm(progression, bits, stale)
         todo[rows] = stale & (window.groove["variant"] > PLAIN)
-        repeats.repeat_rhythms(rows, todo, remember=False)
         if todo[rows].any():
-            bits[:] = window.varied_rhythm(progression, bits, todo[rows])
-            repeats.repeat_rhythms(rows, todo, remember=True)
+            self._vary(window, repeats, rows, todo)
         bits[:] = with_holds_struck(bits, progression, stale)
         ending = stale & (window.outline["cue"] == ENDING)[:, None] & (self.sound.traits[PRESENT] > 0)
         strike_last_chord(bits, ending)
         todo[rows] = stale
         repeats.repeat_voicings(rows, todo, remember=False)
         if todo[rows].any():
-            window.voice(band, bits, todo[rows], repeats.first_alike(rows, todo))
+            window.voice(band, bits, todo[rows], *repeats.first_alike(rows, todo))
             amplify(band, np.where(todo[rows], repeats.gains[rows], 1))
             repeats.repeat_voicings(rows, todo, remember=True)
         land_on_root(band, ending[:, 1])
+
+    def _vary(self, window: Window, repeats: Repeats, rows: slice, todo: Array) -> None:
+        """Give each variation its rhythm: the one that it had before, or else the rhythm stage's."""
+        sources, varied = repeats.rhythm_sources(rows, todo), todo[rows]
+        known = varied & ~np.take_along_axis(todo, sources, 0)
+        repeats.copy_rhythms(rows, sources, known)
+        if (new := varied & (sources == np.arange(rows.start, rows.stop)[:, None])).any():
+            progression = repeats.band["chord"][rows].astype(int)
+            repeats.bits[rows] = window.varied_rhythm(progression, repeats.bits[rows], varied & ~known, new)
+            repeats.copy_rhythms(rows, sources, varied & ~new)
 
     def rate_chords(self, progression: Array, beats: slice) -> Array:
         """A score for each chord, if it were held through `beats` between the others of `progression`."""
@@ -156,7 +165,7 @@ class Composer:
 
     def settle_chord(self, beat: int, previous: int) -> int:
         """The chord for `beat`, from the melody heard before it."""
-        scores, foreseen = self._window(slice(self._downbeat_before(beat + 8 - LONGEST_WINDOW), beat + 1)).foresee()
+        scores, foreseen = self._window(slice(self._downbeat_before(beat - LIVE_MEMORY), beat + 1)).foresee()
         scores = scores + LIVE_FIT * FITS @ foreseen
         if self.evidence is not None:  # the user's notes are heard just after their beat, which is then settled again
             scores += KEPT_WEIGHT * self.evidence["fit"][beat]
@@ -166,7 +175,7 @@ class Composer:
 
     def follow(self, band: Array, beat: int, chord: int, keep: Array) -> None:
         """Play on from `beat` over `chord`, to the end of the stretch. `keep` marks parts that stay as they are."""
-        first = self._downbeat_before(beat - LIVE_CONTEXT)
+        first = self._downbeat_before(beat - CONTEXT)
         first += int((band["chord"][first:beat] < 0).sum())  # the band's own silence is nothing to build on
         band["chord"][beat:] = chord
         stale = (np.arange(len(band)) >= beat)[:, None] & np.append(~keep, False)

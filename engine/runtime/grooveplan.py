@@ -13,8 +13,8 @@ from hcdmg.engine.music.sections import grooves_at
 from hcdmg.engine.music.traits import PRESENT
 from hcdmg.engine.runtime.ladder import RHYTHM_SECTION
 from hcdmg.engine.runtime.sound import Sound
-from hcdmg.engine.runtime.window import LONGEST_WINDOW
 
+SHORT_LOOP = 64  # beats
 DRUMS = np.equal(PARTS, "drums")
 
 
@@ -25,7 +25,7 @@ def plan_grooves(sound: Sound, outline: Array, melody: Array, grid: Grid, source
     # A short loop has no room for a part to sit out, and where the melody rests the rhythm section must carry on.
     bar = grid.bar - grid.bar[0]
     alone = np.bincount(bar, melody["onset"].any(1))[bar] == 0
-    short = outline["steady"] | ((outline["groove"] == NO_FORM) & (len(grid) < LONGEST_WINDOW))
+    short = outline["steady"] | ((outline["groove"] == NO_FORM) & (len(grid) < SHORT_LOOP))
     play_on(groove, present & (short[:, None] | (alone[:, None] & RHYTHM_SECTION)))
     if not sound.grooves.liked[0]:
         _add_crashes(groove, outline["crash"] & (groove["variant"][:, 0] != REST), bar)

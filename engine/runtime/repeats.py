@@ -14,8 +14,10 @@ from hcdmg.engine.music.notes import Array, firsts
 
 _BITS = [np.flatnonzero(np.equal(PART_OF_BIT, part)) for part in range(len(PARTS))]
 _ONLY = np.eye(len(PARTS), dtype=bool)[:, None]
+_EVERY_BIT = np.arange(len(PART_OF_BIT))
 _TONES = TONES.tolist()
 type Kind = tuple[int | bytes, ...]
+type Pairs = list[tuple[tuple[slice, int], slice]]  # a bar and a part, with the bar that it is played as
 
 
 class Repeats:
@@ -51,39 +53,58 @@ class Repeats:
         bars = [slice(*own) for own in pairwise(edges.tolist())]
         return [(bars[number], part) for number, part in np.argwhere(marked).tolist()]
 
-    def repeat_rhythms(self, rows: slice, todo: Array, remember: bool) -> None:
-        """Give the variations in `todo` the rhythm that they had before, and take those out of `todo`."""
-        for bar, part in self._bars(rows, todo):
-            if (earlier := self._rhythms.get(kind := self._rhythm_kind(bar, part), bar)) != bar:
-                own = np.ix_(todo[bar, part], _BITS[part])
-                self.bits[bar][own], todo[bar, part] = self.bits[earlier][own], False
-            elif remember:
-                self._rhythms[kind] = bar
+    def _sources(self, rows: slice, pairs: Pairs) -> Array:
+        """For each beat of `rows` and each part, the beat of the song that `pairs` put in its place."""
+        edges = self._edges_around(rows)
+        shifts = np.zeros((edges[-1] - edges[0], len(PARTS)), int)
+        for (bar, part), earlier in pairs:
+            shifts[bar.start - edges[0] : bar.stop - edges[0], part] = earlier.start - bar.start
+        beats = np.arange(rows.start, rows.stop)
+        return np.asarray(beats[:, None] + shifts[beats - edges[0]])
+
+    def rhythm_sources(self, rows: slice, todo: Array) -> Array:
+        """For each beat of `rows` and each part in `todo`, the beat that first has its variation. It may be itself."""
+        cells = self._bars(rows, todo)
+        return self._sources(rows, [(own, self._rhythms.setdefault(self._rhythm_kind(*own), own[0])) for own in cells])
+
+    def copy_rhythms(self, rows: slice, sources: Array, chosen: Array) -> None:
+        np.copyto(self.bits[rows], self.bits[sources[:, PART_OF_BIT], _EVERY_BIT], where=chosen[:, PART_OF_BIT])
 
     def repeat_voicings(self, rows: slice, todo: Array, remember: bool) -> None:
-        """Likewise for pitches, accents and timing, once `bits` are settled."""
+        """Give the bars in `todo` the pitches, accents and timing that they had before, and take those out of it."""
+        pairs: Pairs = []
         for bar, part in self._bars(rows, todo):
             kind = self._voicing_kind(bar, part)
             before_any_chord = bar if self._anticipates(bar, part) else self._voicings.get(kind, bar)
             earlier = self._voicings.get((*kind, self._next_chord(bar)), before_any_chord)
             if earlier != bar:
-                copy_parts(self.band[bar], self.band[earlier], copied := todo[bar] & _ONLY[part])
-                if self.gains[bar.start, part] != self.gains[earlier.start, part]:
-                    amplify(self.band[bar], np.where(copied, self.gains[bar] / self.gains[earlier], 1))
-                todo[bar, part] = False
+                pairs.append(((bar, part), earlier))
             elif remember:
                 self._remember_voicing(bar, part)
+        if not pairs:
+            return
+        sources = self._sources(rows, pairs)
+        copied = todo[rows] & (sources != np.arange(rows.start, rows.stop)[:, None])
+        for part in np.flatnonzero(copied.any(0)).tolist():
+            copy_parts(self.band[rows], self.band.take(sources[:, part]), copied & _ONLY[part])
+        amplify(self.band[rows], np.where(copied, self.gains[rows] / np.take_along_axis(self.gains, sources, 0), 1))
+        todo[rows] &= ~copied
 
-    def first_alike(self, rows: slice, todo: Array) -> Array:
-        """For each beat of `rows` and each part, the same beat of the first bar in `todo` that is of its kind."""
-        edges = self._edges_around(rows)
-        shifts = np.zeros((edges[-1] - edges[0], len(PARTS)), int)
+    def first_alike(self, rows: slice, todo: Array) -> tuple[Array, Array]:
+        """For each beat of `rows` and each part, the same beat of the first bar in `todo` that is of its kind.
+
+        Also which of them are new. Once those are played, the others can be copied.
+        """
         seen: dict[Kind, slice] = {}
+        alike: Pairs = []
+        same: Pairs = []
         for bar, part in self._bars(rows, todo):
-            earlier = seen.setdefault(self._voicing_kind(bar, part), bar)
-            shifts[bar.start - edges[0] : bar.stop - edges[0], part] = earlier.start - bar.start
-        beats = np.arange(rows.stop - rows.start)
-        return np.asarray(beats[:, None] + shifts[beats + rows.start - edges[0]]).clip(0)
+            kind, following = self._voicing_kind(bar, part), self._next_chord(bar) if part else 0
+            alike.append(((bar, part), seen.setdefault(kind, bar)))
+            if following != NO_CHORD:
+                same.append(((bar, part), seen.setdefault((*kind, following, self._anticipates(bar, part)), bar)))
+        is_new = self._sources(rows, same) == np.arange(rows.start, rows.stop)[:, None]
+        return (self._sources(rows, alike) - rows.start).clip(0), todo[rows] & is_new
 
     def _rhythm_kind(self, bar: slice, part: int) -> Kind:
         chords = self._chords[max(bar.start - 1, 0) : bar.stop].tolist() if part else []

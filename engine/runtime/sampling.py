@@ -18,6 +18,8 @@ KEPT_WEIGHT = 2.0  # of the notes of parts that the user keeps
 MOST_FOR_SEVENTHS = 6.0  # the score that a style's sevenths may be given; beyond it they do not suit the tune
 # Live, the beat's notes are unheard. So a chord is also judged by its fit to the foreseen ones, and by the one before.
 LIVE_FIT, LIVE_HOLD = 12.0, 0.7
+# A network sees only the bars that are new, each with so many bars before and after it.
+AROUND_CHORDS, AROUND_RHYTHM, AROUND_DETAIL = (2, 1), (1, 0), (1, 0)
 BLOCK = 64  # beats of noise that are drawn at once
 
 
