@@ -17,6 +17,7 @@ BIN = float(np.log(TEMPOS[1] / TEMPOS[0]))
 FIRST_POSITION = {(4, False): 0, (3, False): 4 * SLOTS, (2, False): 7 * SLOTS, (2, True): 9 * SLOTS}
 POSITIONS = 11 * SLOTS
 LONGEST_GAP = 4 * SLOTS  # the last that is counted, which stands for all longer ones too
+FEW_ROWS = 4  # up to here, a product row by row is the faster
 type Memory = tuple[Array, Array]
 
 
@@ -60,12 +61,14 @@ class BeatModel:
         driven = (read.reshape(-1, inputs) @ self.gates[:inputs] + self.gates[-1]).reshape(*read.shape[:2], -1)
         state, cell = memory or (np.zeros((len(periods), width), np.float32),) * 2
         states, recurrent = np.empty((*read.shape[:2], width), np.float32), self.gates[inputs:-1]
+        admit, keep, news, show = (slice(at, at + width) for at in range(0, 4 * width, width))
+        product = np.vecmat if len(periods) <= FEW_ROWS else np.matmul
         for note, own in enumerate(driven):
             # The gates' weights are stored halved, so that one tanh gives their sigmoids too.
-            squashed = np.tanh(own + state @ recurrent)
-            admit, keep, show = (squashed[:, at : at + width] / 2 + 0.5 for at in (0, width, 3 * width))
-            cell = keep * cell + admit * squashed[:, 2 * width : 3 * width]
-            states[note] = state = show * np.tanh(cell)
+            squashed = np.tanh(own + product(state, recurrent))
+            opened = squashed / 2 + 0.5
+            cell = opened[:, keep] * cell + opened[:, admit] * squashed[:, news]
+            states[note] = state = opened[:, show] * np.tanh(cell)
         scores = _layer(states, self.output)
         scores -= scores.max((1, 2), keepdims=True)
         return scores - np.log(np.exp(scores).sum((1, 2), keepdims=True)), (state, cell)

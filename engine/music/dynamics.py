@@ -59,11 +59,12 @@ def amplify(band: Array, gains: Array) -> None:
 
 
 def weight_by_row(groove: Array, loudness: Array) -> Array:
-    """[row, on the beat or off it]: the summed velocities of the bars that are played."""
-    notes = (groove["accent"] > 0) * (groove["variant"] != REST)[:, PART_OF_ROW, None].astype(int)
-    notes[:, LANES:] *= groove["voices"]
-    by_slot = notes.sum(0) * loudness[PART_OF_ROW, None]
-    return np.column_stack([by_slot[:, 0], by_slot[:, 1:].sum(1)])
+    """[..., row, on the beat or off it]: the summed velocities of the bars that are played."""
+    notes = np.minimum(groove["accent"], 1)
+    notes[..., LANES:, :] *= groove["voices"]
+    is_played = (groove["variant"] != REST)[..., PART_OF_ROW]
+    by_slot = np.einsum("...brs,...br->...rs", notes, is_played, dtype=np.int16) * loudness[PART_OF_ROW, None]
+    return np.stack([by_slot[..., 0], by_slot[..., 1:].sum(-1, dtype=float)], -1)
 
 
 def _last_to_go(weights: Array, slopes: Array) -> Array:

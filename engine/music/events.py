@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -128,14 +128,18 @@ def write_chunks(chunks: Sequence[Chunk], resolution: int) -> bytes:
 
 
 def _write_chunk(chunk: Chunk, resolution: int) -> bytes:
-    events = [meta_bytes(kind, data) for _, kind, data in chunk.metas] + [
-        bytes((kind | channel, value) if PROGRAM <= kind < BEND else (kind | channel, number, value))
-        for _, kind, channel, number, value in chunk.messages.tolist()
-    ]
-    ticks = np.round(np.append([meta.time for meta in chunk.metas], chunk.messages["time"]) * resolution).astype(int)
+    messages = chunk.messages
+    is_short = (messages["kind"] >= PROGRAM) & (messages["kind"] < BEND)
+    fields = np.column_stack([messages["kind"] | messages["channel"], messages["number"], messages["value"]])
+    events = fields.view("V3").ravel().tolist()
+    for index in np.flatnonzero(is_short).tolist():
+        events[index] = events[index][::2]
+    events[:0] = [meta_bytes(kind, data) for _, kind, data in chunk.metas]
+    ticks = np.round(np.append([meta.time for meta in chunk.metas], messages["time"]) * resolution).astype(int)
     order = np.argsort(ticks, kind="stable")
-    timed = zip(np.diff(ticks[order].clip(0), prepend=0).tolist(), order.tolist(), strict=True)
-    return b"".join(_number_bytes(delta) + events[index] for delta, index in timed) + b"\0" + meta_bytes(END_OF_TRACK)
+    deltas = map(_number_bytes, np.diff(ticks[order].clip(0), prepend=0).tolist())
+    timed = zip(deltas, map(events.__getitem__, order.tolist()), strict=True)
+    return b"".join(chain.from_iterable(timed)) + b"\0" + meta_bytes(END_OF_TRACK)
 
 
 def meta_bytes(kind: int, data: bytes = b"") -> bytes:

@@ -39,7 +39,9 @@ BY_BAR = ("variant", "likeness", "density")
 
 def bar_numbers(pulse: Array) -> Array:
     """Each beat's bar from 0, as the networks count: five beats are two bars."""
-    return np.asarray(np.cumsum(np.diff(pulse["place"].astype(int), prepend=LONGEST_BAR) <= 0) - 1)
+    place, bar = pulse["place"], np.zeros(len(pulse), int)
+    bar[1:] = np.cumsum(place[1:] <= place[:-1])
+    return bar
 
 
 def copy_part(target: Array, source: Array, part: int, beats: Array | slice = slice(None)) -> None:

@@ -10,7 +10,7 @@ from hcdmg.engine.music.band import LANES, PITCHED
 from hcdmg.engine.music.grid import SLOTS
 from hcdmg.engine.music.groove import ACCENT_STEPS, DENSITY_STEPS, FIFTH, PLAIN, REST, ROOT, USUAL_ACCENT, WHOLLY_ALIKE
 from hcdmg.engine.music.keys import rotated, scale_of
-from hcdmg.engine.music.melody import PITCH_CLASS, SLOT_WIDTHS, melody_chroma
+from hcdmg.engine.music.melody import DEGREE, SLOT_WIDTHS, melody_chroma
 from hcdmg.engine.music.notes import Array
 from hcdmg.engine.music.outline import ENDING, FILL
 from hcdmg.engine.music.traits import FAMILIES, standardised
@@ -19,6 +19,7 @@ STYLE_SIZE = 384
 # Rhythm is a row of bits a beat: every drum lane's hits, then each pitched part's onsets, then its holds.
 PART_OF_BIT = np.repeat([0] * LANES + [1, 2, 3] * 2, SLOTS)
 _PLACE = np.eye(10, dtype=np.float32)
+_TEMPO_OCTAVES = np.linspace(-1, 0.75, 6)  # from 120 BPM
 _TWELVE = np.eye(12, dtype=np.float32)
 _MODE = np.eye(3, dtype=np.float32)  # major, minor, and a third that only models of format 1 were trained on
 # The usual value and the spread of each figure of the idiom.
@@ -107,7 +108,7 @@ class Windows:
         When `live`, each beat is told only the melody before it.
         """
         melody = self.melody
-        classes = rotated(PITCH_CLASS[melody["pitch"]], self.scale[..., None])
+        classes = DEGREE[self.scale[..., None], melody["pitch"]]
         timed = classes * (2 * SLOT_WIDTHS[:, None])
         tune = joined(
             timed[:, :, :3].sum(2),
@@ -120,15 +121,16 @@ class Windows:
         if live:
             tune = later(tune, 1)
             tune[:, 0] = 0
-        told, figures = ~np.isnan(idiom), np.nan_to_num((idiom - _USUAL_IDIOM) / _IDIOM_SPREAD).clip(-4, 4)
+        told = ~np.isnan(idiom)
+        figures = np.where(told, (idiom - _USUAL_IDIOM) / _IDIOM_SPREAD, 0).clip(-4, 4)
         minor = self.outline["key"] // 12
         song = joined(
-            figures[:, :1], _MODE[np.median(minor, 1).astype(int)], self._tempo, figures[:, 1:2], told[:, 1:2]
+            figures[:, :1], _MODE[(minor.mean(1) > 0.5).astype(int)], self._tempo, figures[:, 1:2], told[:, 1:2]
         )
         certainty = self.outline["certainty"]
         key = np.stack([minor, certainty * minor, certainty * (1 - minor)], -1)
         return self._with_shared(joined(tune, self._count, given[..., None]), song) | {
-            "outline": joined(self._outline, key, rotated(PITCH_CLASS[bass], self.scale)),
+            "outline": joined(self._outline, key, DEGREE[self.scale, bass]),
             "idiom": joined(figures, ~told),
             "live": np.full(1, live, np.float32),
         }
@@ -146,7 +148,7 @@ class Windows:
         height = melody["pitch"].max(-1, keepdims=True)
         in_use = tones.mean(1, keepdims=True) + melody_chroma(melody).mean(1, keepdims=True)
         beats = joined(
-            rotated(PITCH_CLASS[melody["pitch"][..., [0, 1, 3, 5]]], root[..., None]).reshape(*root.shape, -1),
+            DEGREE[root[..., None], melody["pitch"][..., [0, 1, 3, 5]]].reshape(*root.shape, -1),
             melody["onset"],
             melody["heard"][..., None],
             np.where(height > 0, height / 12 - 5.5, 0),
@@ -163,7 +165,7 @@ class Windows:
         )
         return self._with_shared(beats, self._z) | {
             "chords": chords.CODES[progression],
-            "outline": joined(self._outline, rotated(_TWELVE[self.scale], root)),
+            "outline": joined(self._outline, _TWELVE[(self.scale - root) % 12]),
             "groove": joined(self._figure(bits), self._repeats),
         }
 
@@ -219,4 +221,4 @@ class Windows:
 def tempo_features(tempo: Array) -> Array:
     """A tempo as its nearness to six others, from slow to fast."""
     octaves = np.log2(np.clip(tempo, 50, 220) / 120)[..., None]
-    return np.asarray(np.exp(-(((octaves - np.linspace(-1, 0.75, 6)) / 0.35) ** 2)), np.float32)
+    return np.asarray(np.exp(-(((octaves - _TEMPO_OCTAVES) / 0.35) ** 2)), np.float32)

@@ -10,6 +10,8 @@ MELODY = np.dtype([("pitch", "u1", SLOTS), ("onset", "?", SLOTS), ("heard", "?")
 LONGEST_BREATH = 0.4  # quarter notes; a shorter gap is articulation, not a rest
 LEGATO_OVERLAP = 0.3
 PITCH_CLASS = np.vstack([np.zeros(12), np.eye(12)[np.arange(1, 128) % 12]]).astype(np.float32)
+# [tonic, pitch, class], with the classes counted from that tonic
+DEGREE = np.stack([np.roll(PITCH_CLASS, -tonic, 1) for tonic in range(12)])
 SLOT_WIDTHS = np.array([3, 1, 2, 2, 1, 3], np.float32) / 12
 
 

@@ -77,16 +77,15 @@ def section_starts(evidence: Array, prices: Array = _LENGTH_PRICE) -> Array:
 
     The first and the last section may be cut short at little cost, as pickups and endings are.
     """
-    bars = len(evidence)
-    best, previous = np.zeros(bars + 1), np.zeros(bars + 1, int)
+    bars, gains, price = len(evidence), [*evidence.tolist(), 0.0], prices.tolist()
+    at_edge = [min(own, 1.2) if length < SECTION_BARS else own for length, own in enumerate(price)]
+    best, previous = [0.0], [0]
     for bar in range(1, bars + 1):
-        starts = np.arange(max(bar - len(prices) + 1, 0), bar)
-        price = prices[bar - starts]
-        at_edge = ((starts == 0) | (bar == bars)) & (bar - starts < SECTION_BARS)
-        scores = best[starts] - np.where(at_edge, np.minimum(price, 1.2), price)
-        previous[bar] = starts[scores.argmax()]
-        best[bar] = scores.max() + (evidence[bar] if bar < bars else 0)
+        starts = range(max(bar - len(price) + 1, 0), bar)
+        scores = [best[start] - (price if start and bar < bars else at_edge)[bar - start] for start in starts]
+        previous.append(starts[scores.index(max(scores))])
+        best.append(max(scores) + gains[bar])
     path = [bars]
     while path[-1]:
-        path.append(int(previous[path[-1]]))
+        path.append(previous[path[-1]])
     return np.array(path[::-1])

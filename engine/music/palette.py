@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -56,6 +57,11 @@ class Palette:
     def from_tables(cls, tables: Mapping[str, Array]) -> Palette:
         stored = (tables[f"palette.{name}"] for name in cls.__dataclass_fields__)
         return cls(*(table.astype(np.float32) if table.dtype == np.float16 else table for table in stored))
+
+    @cached_property
+    def by_trait(self) -> Array:
+        """A row a trait, which is far quicker to pick from than a column."""
+        return np.ascontiguousarray(self.traits.T)
 
     def grooves(self, row: int) -> Array:
         return unpacked(self.packed_grooves[slice(*self.groove_spans[row])].tobytes())

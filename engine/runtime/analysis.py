@@ -123,6 +123,8 @@ class Analysis:
             if section_kind(each.name) in UNSUNG
             for bar in range(each.first_bar, each.end)
         ]
+        if not own:
+            return np.zeros(len(grid), bool)
         sung = np.unique(grid.bar[self.melody["pitch"].any(1)])
         return np.isin(grid.bar, np.setdiff1d(own, sung))
 

@@ -66,7 +66,7 @@ class Draw:
 
     def __init__(self, palette: Palette, style: Style, identity: Identity, pulse: Array) -> None:
         self.palette = palette
-        self.swung = palette.compound | (palette.traits[:, TRAIT["swing"]] > SWUNG_FROM)
+        self.swung = palette.compound | (palette.by_trait[TRAIT["swing"]] > SWUNG_FROM)
         tempo = np.array(identity.tempo / (1.5 if pulse["compound"] else 1))
         scores = style.scores + palette.setting_scores(setting_features(tempo, pulse, np.array(identity.swung)))
         if not pulse["compound"]:
@@ -108,6 +108,6 @@ class Draw:
 
     def _distances(self, traits: Array, part: int) -> Array:
         own = np.append(np.flatnonzero(OF_PART[part]), TRAIT["swing"])
-        distance = ((self.palette.traits[:, own] - traits[own]) / SPREAD[own]) ** 2 @ IN_GROOVE[own]
-        absent = self.palette.traits[:, PRESENT[part]] == 0
+        distance = IN_GROOVE[own] / SPREAD[own] ** 2 @ np.square(self.palette.by_trait[own] - traits[own, None])
+        absent = self.palette.by_trait[PRESENT[part]] == 0
         return np.asarray(distance + NOT_ALLOWED * (~self.allowed + 10 * absent))

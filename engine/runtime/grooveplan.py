@@ -39,8 +39,10 @@ def _of_sections(sound: Sound, outline: Array, melody: Array, grid: Grid, source
     if (rungs == NO_FORM).any():
         in_turn = sound.grooves.order.argsort()[groove_sections(outline["section"], sources, melody["heard"])]
         rungs = np.where(rungs == NO_FORM, grooves_at(in_turn, outline["energy"]), rungs)
-    kinds, which = np.unique(np.rec.fromarrays([rungs, outline["energy"], outline["steady"]]), return_inverse=True)
-    return laid_out(np.stack([sound.grooves.groove(*kind) for kind in kinds.tolist()]), which, outline, grid.pulse)
+    kinds: dict[tuple[int, float, bool], int] = {}
+    by_beat = zip(rungs.tolist(), outline["energy"].tolist(), outline["steady"].tolist(), strict=True)
+    which = np.array([kinds.setdefault(kind, len(kinds)) for kind in by_beat])
+    return laid_out(np.stack([sound.grooves.groove(*kind) for kind in kinds]), which, outline, grid.pulse)
 
 
 def _add_crashes(groove: Array, beats: Array, bar: Array) -> None:

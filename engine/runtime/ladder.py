@@ -71,8 +71,9 @@ class Ladder:
         play_on(found, np.ones(found["variant"].shape, bool))
         before, onsets = below["accent"][:, own] > 0, found["accent"][:, :, own] > 0
         shared = (onsets & before).sum((1, 2, 3)) / (onsets | before).sum((1, 2, 3)).clip(1)
-        weight = self._weights(below)[part]
-        busier = np.array([weight < self._weights(groove)[part] <= 2**LIFT * weight for groove in found])
+        weights = weight_by_row(found, self._loudness)[:, own].sum((1, 2))
+        weight = weight_by_row(below, self._loudness)[own].sum()
+        busier = (weights > weight) & (weights <= 2**LIFT * weight)
         if part == 0 and before[:, LANE["kick"]].any():  # however busy, a chorus that loses its kick does not lift
             busier &= onsets[:, :, LANE["kick"]].any((1, 2))
         return np.asarray(found[np.argmax(shared * busier)])
@@ -83,7 +84,4 @@ class Ladder:
 
     def _level(self, groove: Array) -> float:
         """In octaves, as energy is."""
-        return float(np.log2(self._weights(groove).sum() + 1))
-
-    def _weights(self, groove: Array) -> Array:
-        return np.bincount(PART_OF_ROW, weight_by_row(groove, self._loudness).sum(1))
+        return float(np.log2(weight_by_row(groove, self._loudness).sum() + 1))

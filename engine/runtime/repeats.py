@@ -8,7 +8,7 @@ from hcdmg.engine.music.band import HARMONY, PARTS, copy_parts
 from hcdmg.engine.music.chords import NO_CHORD, TONES
 from hcdmg.engine.music.dynamics import amplify
 from hcdmg.engine.music.grid import SLOTS
-from hcdmg.engine.music.groove import PART_OF_ROW, bar_numbers
+from hcdmg.engine.music.groove import PART_OF_ROW, PLAIN, bar_numbers
 from hcdmg.engine.music.inputs import PART_OF_BIT, rhythm_bits
 from hcdmg.engine.music.notes import Array, firsts
 
@@ -39,7 +39,8 @@ class Repeats:
         wanted = self.stale[:, :HARMONY].any(0)
         played = wanted & ~self.stale[:, :HARMONY] & (self._chords[:, None] >= 0)
         for bar, part in self._bars(rows, played, np.logical_and):
-            self._rhythms.setdefault(self._rhythm_kind(bar, part), bar)
+            if self._plans[part][bar.start, 0] > PLAIN:  # no other rhythm is ever looked for
+                self._rhythms.setdefault(self._rhythm_kind(bar, part), bar)
             self._remember_voicing(bar, part)
 
     def _edges_around(self, rows: slice) -> Array:
