@@ -18,12 +18,11 @@ def fits_tonic(melody: Array, keys: Array) -> bool:
     return bool(2 * (chroma * TONES[keys]).sum() >= chroma.sum())
 
 
-def closes_at_home(melody: Array, keys: Array, grid: Grid, user_chords: Array | None) -> bool:
-    """Whether the last bar but one holds only the tune's last note, from its downbeat and on the tonic triad."""
+def closing_bar(melody: Array, grid: Grid, user_chords: Array) -> slice | None:
+    """The last bar but one, if it holds only the tune's last note, from its downbeat and under one chord."""
     bar = slice(grid.first_beat(grid.bar[-1] - 1), grid.first_beat(grid.bar[-1]))
     on_downbeat = np.flatnonzero(melody["onset"])[-1:].tolist() == [bar.start * SLOTS]
-    one_chord = user_chords is None or not changes(user_chords[bar]).any()
-    return on_downbeat and one_chord and bar.start > 0 and fits_tonic(melody[bar], keys[bar])
+    return bar if on_downbeat and bar.start > 0 and not changes(user_chords[bar]).any() else None
 
 
 def strike_last_chord(bits: Array, ending: Array) -> None:

@@ -14,7 +14,7 @@ import numpy as np
 
 from hcdmg.engine.errors import UserError
 from hcdmg.engine.files import write_whole
-from hcdmg.engine.music.ending import closes_at_home
+from hcdmg.engine.music.ending import closing_bar, fits_tonic
 from hcdmg.engine.music.grid import Metre
 from hcdmg.engine.music.midifile import dump_midi, read_midi
 from hcdmg.engine.music.notes import EARLY, in_order, make_notes
@@ -168,7 +168,8 @@ class Arranger:
         whole = Analysis(self.model, stretch_from(version, 0))
         last_bar = version.grid.bar_start(count - 2) + EARLY
         kept_play_on = any(track.notes["start"].max() > last_bar for track in request.kept.values())
-        if not kept_play_on and closes_at_home(whole.melody, whole.keys[0], whole.stretch.grid, whole.user_chords):
+        bar = closing_bar(whole.melody, whole.stretch.grid, whole.user_chords)
+        if bar and not kept_play_on and fits_tonic(whole.melody[bar], whole.keys[0][bar]):
             return request.version(settings, count - 1, ended=True)
         return version
 

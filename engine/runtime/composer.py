@@ -71,13 +71,22 @@ class Composer:
         outline["cue"][(self._groove["variant"][:, 0] > FILL_VARIANTS) & (outline["cue"] == 0)] = FILL
         return outline
 
+    def _sound_of(self, rows: slice) -> Sound:
+        """As rich as the melody of these rows calls for."""
+        if not (self.sound.follows_melody and self.melody["onset"].any()):
+            return self.sound
+        key = int(self.outline["key"][rows][-1])
+        return self.sound.for_melody(richness_of(self.model.richness, self.melody[rows], self.grid.pulse[rows], key))
+
+    @cached_property
+    def _sound_of_all(self) -> Sound:
+        return self._sound_of(slice(0, len(self.grid)))
+
     def _window(self, rows: slice) -> Window:
         bar_size = self._downbeats[1] if len(self._downbeats) > 1 else len(self.grid)
         offset = int((self.grid.bar[0] - self.identity.first_bar) * bar_size)
         beats = self.melody[rows], self.grid.pulse[rows], self._outline[rows], self._groove[rows]
-        key = int(self.outline["key"][rows][-1])
-        richness = richness_of(self.model.richness, self.melody[rows], self.grid.pulse[rows], key)
-        sound = self.sound.for_melody(richness) if self.melody["onset"].any() else self.sound
+        sound = self._sound_of_all if len(self.grid) <= LONGEST_WINDOW else self._sound_of(rows)
         evidence = None if self.evidence is None else self.evidence[rows]
         return Window(self.model, self.settings, self.identity, sound, *beats, offset + rows.start, evidence)
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from hcdmg.engine.music.notes import Array
 
-HARMONY_STEPS = DETAIL_STEPS = 3  # with two, voicings are plainer than people's
-RHYTHM_STEPS = 2  # enough for a stage that is told its groove
+HARMONY_STEPS = 3  # with two, the chords follow a kept bass less closely
+RHYTHM_STEPS = 2  # enough for a stage that is told its groove; with one the noise would have no say
+DETAIL_STEPS = 3  # with two, voicings are plainer than people's
 HARMONY_STOPS_AT = 0.45  # the scores are still soft there, and the CRF settles the rest
 HARMONY_NOISE = 1.25  # at full adventure
 UNGUIDED_NOISE = 2.0  # times as much where no melody is heard: the likeliest progression then is one chord
@@ -20,6 +21,7 @@ MOST_FOR_SEVENTHS = 6.0  # the score that a style's sevenths may be given; beyon
 LIVE_FIT, LIVE_HOLD = 12.0, 0.7
 # A network sees only the bars that are new, each with so many bars before and after it.
 AROUND_CHORDS, AROUND_RHYTHM, AROUND_DETAIL = (2, 1), (1, 0), (1, 0)
+SHOWN_WHOLE = 16  # beats; in so short a window, as live, leaving bars out saves little, and parts return less often
 BLOCK = 64  # beats of noise that are drawn at once
 
 

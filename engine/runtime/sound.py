@@ -43,8 +43,6 @@ class Sound:
 
     def for_melody(self, richness: float) -> Sound:
         """A plain tune gets fewer sevenths, fewer notes outside the chord, and safer chords."""
-        if not self.follows_melody:
-            return self
         share = float(np.interp(richness, PLAIN_TO_USUAL, (0, 1)))
         idiom = np.where(IS_SEVENTHS, np.minimum(self.idiom * richness * share, 1), self.idiom)
         adventure = self.adventure * max(share, self.adventure)  # turned right up, it is heard on any tune

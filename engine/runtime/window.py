@@ -50,6 +50,8 @@ class Window:
 
     def _shown(self, new: Array, around: tuple[int, int]) -> Array:
         """Which beats a network is run on: the bars of the `new` ones, and so many before and after each."""
+        if len(self.pulse) <= sampling.SHOWN_WHOLE:
+            return np.ones(len(self.pulse), bool)
         bar, (before, after) = bar_numbers(self.pulse), around
         is_shown = np.zeros(bar[-1] + 1, bool)
         is_shown[(bar[new][:, None] + np.arange(-before, after + 1)).clip(0, bar[-1])] = True
