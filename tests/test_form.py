@@ -1,6 +1,7 @@
 """The form that is read from a melody or given by name, and how the band plays it."""
 
 import json
+from collections import Counter
 from dataclasses import asdict, replace
 from itertools import pairwise
 
@@ -18,6 +19,8 @@ from hcdmg.engine.music.ending import land_on_root
 from hcdmg.engine.music.form import Identity
 from hcdmg.engine.music.formfinder import FormFinder
 from hcdmg.engine.music.grid import Grid, Metre
+from hcdmg.engine.music.groove import DENSITY_STEPS, REST
+from hcdmg.engine.music.grooveset import FILL_VARIANTS
 from hcdmg.engine.music.melody import encode_melody
 from hcdmg.engine.music.midifile import dump_midi, parse_midi
 from hcdmg.engine.music.notes import make_notes
@@ -213,6 +216,28 @@ def test_a_whole_song_has_an_intro_a_break_and_a_chorus_that_returns(arranger):
         verse, chorus, again = (strikes(piece, 4 * bar + 4, 4 * bar + 28) for bar in (8, 16, 32))
         assert len(chorus) > 1.1 * len(verse)
         assert overlap(chorus, again) > 0.9
+
+
+def test_a_chorus_takes_no_rest_break_or_fill_from_the_passage_that_lends_its_groove(arranger):
+    identity = Identity.of(encoded(SONG, GRID), GRID, 120)
+    for seed in range(30):
+        sound = arranger.resolver.resolve(Settings(style="rock", seed=seed), identity, GRID.pulse[0])
+        drums = sound.grooves.groove(LIFTED, 2.0, False)
+        assert REST < drums["variant"][:, 0].min() <= drums["variant"][:, 0].max() < FILL_VARIANTS
+        assert drums["density"][:, 0].min() > -DENSITY_STEPS
+
+
+def test_bars_that_return_are_played_in_full_without_the_networks(arranger, monkeypatch):
+    beats, run = Counter(), arranger.model.run
+
+    def counted(graph, feeds):
+        beats[graph] += feeds["noise"].shape[1] if "noise" in feeds else 0
+        return run(graph, feeds)
+
+    monkeypatch.setattr(arranger.model, "run", counted)
+    piece = arranger.arrange(song(*[VERSE, CHORUS] * 6), style="rock", humanize=0)
+    assert all(0 < beats[stage] < piece.end / 2 for stage in ("harmony", "rhythm", "detail"))
+    assert all(strikes(piece, 4 * bar, 4 * bar + 4, [part]) for bar in range(96) for part in ("Drums", "Bass"))
 
 
 def test_files_and_plots_show_the_whole_form(arranger, tmp_path):

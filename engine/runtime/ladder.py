@@ -7,7 +7,8 @@ import numpy as np
 
 from hcdmg.engine.music.band import LANE, LANES, PARTS
 from hcdmg.engine.music.dynamics import Dynamics, weight_by_row
-from hcdmg.engine.music.groove import PART_OF_ROW, copy_part, play_on
+from hcdmg.engine.music.groove import DENSITY_STEPS, PART_OF_ROW, REST, copy_part, play_on, play_plainly
+from hcdmg.engine.music.grooveset import FILL_VARIANTS
 from hcdmg.engine.music.notes import Array
 from hcdmg.engine.music.sections import LIFT, LIFTED
 from hcdmg.engine.music.traits import PRESENT, TRAIT, of_parts
@@ -68,7 +69,9 @@ class Ladder:
         octaves = LIFT * steps * float(np.median(self._dynamics.onsets[own]))
         rows = self._band.draw.near(self._denser(self._band.traits, part, octaves), part, CANDIDATES)
         found = np.concatenate([below[None], *map(self._band.grooves_of, rows.tolist())])
-        play_on(found, np.ones(found["variant"].shape, bool))
+        # Rests, breaks and fills belong to the song that they were played in, and would leave holes in this chorus.
+        variant = found["variant"]
+        play_plainly(found, (variant == REST) | (variant > FILL_VARIANTS) | (found["density"] <= -DENSITY_STEPS))
         before, onsets = below["accent"][:, own] > 0, found["accent"][:, :, own] > 0
         shared = (onsets & before).sum((1, 2, 3)) / (onsets | before).sum((1, 2, 3)).clip(1)
         weights = weight_by_row(found, self._loudness)[:, own].sum((1, 2))
