@@ -29,6 +29,7 @@ def session_options() -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = SILENT
+    options.enable_cpu_mem_arena = False  # each graph would keep the memory of its longest window for ever
     return options
 
 
