@@ -31,6 +31,20 @@ def test_every_pass_after_the_first_plays_what_a_file_gets(arranger, bpm, stoppi
     assert len(studio.takes) == 1
 
 
+def test_a_foreseen_downbeat_is_sent_before_the_pass_is_learned(studio, monkeypatch):
+    studio.start()
+    studio.roll(TUNE, 0, 16)
+    studio.loop(TUNE, 2)
+    wrap, struck = studio.time, []
+    monkeypatch.setattr(
+        studio.session.listener, "end_pass", lambda *_, **__: struck.append(studio.strikes(wrap, wrap + 0.1))
+    )
+    studio.at(wrap - 0.001, studio.clock.stop)
+    studio.at(wrap + 0.001, studio.clock.locate, 0)
+    studio.at(wrap + 0.002, lambda _: studio.clock.resume())
+    assert struck[0]
+
+
 def test_the_band_comes_in_at_bar_two(studio):
     studio.start()
     assert min(studio.roll(TUNE, 0, 16))[0] == 4 * 12

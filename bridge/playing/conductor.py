@@ -98,9 +98,14 @@ class Conductor:
 
     # Moving on
 
+    def has_foreseen(self, elapsed: float, place: float) -> bool:
+        """Whether the player has the notes that follow this jump already."""
+        return bool(self.segment and self._wrap and abs(self._wrap[0].offset - (place - elapsed)) < SAME)
+
     def jump(self, elapsed: float, place: float, now: float) -> None:
-        foreseen, self._wrap, self._now = self._wrap, None, now
-        if self.segment and foreseen and abs(foreseen[0].offset - (place - elapsed)) < SAME:
+        is_foreseen = self.has_foreseen(elapsed, place)
+        self._wrap, self._now = None, now
+        if is_foreseen:
             return
         self._player.hush(now)
         self._begin(Segment.at(elapsed, place, False, self._grid, self._loop))

@@ -147,6 +147,7 @@ class Session:
     # What arrives
 
     def note(self, time: float, channel: int, pitch: int, velocity: int) -> None:
+        self.time = max(time, self.time)
         self.on_note(time, self._lanes.get(channel), pitch, velocity)
         self._follow_transport()
         if velocity:
@@ -267,6 +268,8 @@ class Session:
                 into_bar = event.place - version.grid.bar_start(version.grid.bar_at(event.place))
                 self.take.begin(version.metre_at(event.place), into_bar)
             else:
+                if self.conductor.has_foreseen(event.elapsed, event.place):
+                    self.player.advance(self._now)  # the downbeat must not wait while the pass is learned
                 self.listener.end_pass(event.elapsed, self._tempo_of_pass, carry=True)
             self.listener.begin_pass(event.elapsed, event.place)
             self.conductor.jump(event.elapsed, event.place, self._now)
