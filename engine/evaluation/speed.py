@@ -12,6 +12,7 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
+from operator import truediv
 from pathlib import Path
 
 from hcdmg.bridge.app.rehearsal import Rehearsal
@@ -98,6 +99,11 @@ class Bench:
         (path := self.scratch / "song.mma").write_text("\n".join(["Tempo 120", "Groove PopBallad", *names, ""]))
         return _command("mma", "-m", 10 * bars, path)
 
+    def share_of_mma(self, bars: int, repeats: int) -> float:
+        """The two take turns, since a shared machine's speed drifts."""
+        jobs = self.python(self.arranger), self.mma
+        return statistics.median(truediv(*(milliseconds(job, bars, 1) for job in jobs)) for _ in range(repeats))
+
     def arranging(self) -> dict[str, dict[str, float]]:
         rows = {"Python, file to file": self.by_size(self.python(self.arranger), 41)}
         if shutil.which("mma"):
@@ -143,6 +149,9 @@ def run(arranger: Arranger, model: Path | None, sizes: Sequence[int], report: Re
             rows["OSC, clip to answer"] = bench.by_size(bridge.round_trip, 7)
             load = bridge.load()
         report.table("Arranging (ms, median)", rows)
+        if shutil.which("mma"):
+            shares = {f"{bars} bars": bench.share_of_mma(bars, max(640 // max(bars, 16), 3)) for bars in sizes}
+            report.table("As a share of mma's time", {"Python, file to file": shares})
         report.table("Live, from the last note heard (ms)", speed_bridge.live_latency(arranger))
         report.table("The bridge, all its processes", load)
         if importlib.util.find_spec("torch"):
