@@ -12,7 +12,6 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
-from operator import truediv
 from pathlib import Path
 
 from hcdmg.bridge.app.rehearsal import Rehearsal
@@ -101,8 +100,8 @@ class Bench:
 
     def share_of_mma(self, bars: int, repeats: int) -> float:
         """The two take turns, since a shared machine's speed drifts."""
-        jobs = self.python(self.arranger), self.mma
-        return statistics.median(truediv(*(milliseconds(job, bars, 1) for job in jobs)) for _ in range(repeats))
+        ours = self.python(self.arranger)
+        return statistics.median(milliseconds(ours, bars, 1) / milliseconds(self.mma, bars, 1) for _ in range(repeats))
 
     def arranging(self) -> dict[str, dict[str, float]]:
         rows = {"Python, file to file": self.by_size(self.python(self.arranger), 41)}
