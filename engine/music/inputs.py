@@ -18,6 +18,7 @@ from hcdmg.engine.music.traits import FAMILIES, standardised
 STYLE_SIZE = 384
 # Rhythm is a row of bits a beat: every drum lane's hits, then each pitched part's onsets, then its holds.
 PART_OF_BIT = np.repeat([0] * LANES + [1, 2, 3] * 2, SLOTS)
+BITS_OF_PART = [np.flatnonzero(np.equal(PART_OF_BIT, part)) for part in range(1 + PITCHED)]
 _PLACE = np.eye(10, dtype=np.float32)
 _TEMPO_OCTAVES = np.linspace(-1, 0.75, 6)  # from 120 BPM
 _TWELVE = np.eye(12, dtype=np.float32)

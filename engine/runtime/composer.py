@@ -22,7 +22,7 @@ from hcdmg.engine.music.richness import richness_of
 from hcdmg.engine.music.traits import PRESENT
 from hcdmg.engine.runtime.folder import Model
 from hcdmg.engine.runtime.grooveplan import plan_grooves
-from hcdmg.engine.runtime.repeats import Repeats
+from hcdmg.engine.runtime.repeats import Repeats, is_original
 from hcdmg.engine.runtime.sampling import KEPT_WEIGHT, LIVE_FIT, LIVE_HOLD
 from hcdmg.engine.runtime.sound import Sound
 from hcdmg.engine.runtime.window import Window
@@ -163,7 +163,7 @@ class Composer:
         sources, varied = repeats.rhythm_sources(rows, todo), todo[rows]
         known = varied & ~np.take_along_axis(todo, sources, 0)
         repeats.copy_rhythms(rows, sources, known)
-        if (new := varied & (sources == np.arange(rows.start, rows.stop)[:, None])).any():
+        if (new := varied & is_original(rows, sources)).any():
             progression = repeats.band["chord"][rows].astype(int)
             repeats.bits[rows] = window.varied_rhythm(progression, repeats.bits[rows], varied & ~known, new)
             repeats.copy_rhythms(rows, sources, varied & ~new)

@@ -75,8 +75,7 @@ class Ladder:
         before, onsets = below["accent"][:, own] > 0, found["accent"][:, :, own] > 0
         shared = (onsets & before).sum((1, 2, 3)) / (onsets | before).sum((1, 2, 3)).clip(1)
         weights = weight_by_row(found, self._loudness)[:, own].sum((1, 2))
-        weight = weight_by_row(below, self._loudness)[own].sum()
-        busier = (weights > weight) & (weights <= 2**LIFT * weight)
+        busier = (weights > weights[0]) & (weights <= 2**LIFT * weights[0])  # the first is `below`
         if part == 0 and before[:, LANE["kick"]].any():  # however busy, a chorus that loses its kick does not lift
             busier &= onsets[:, :, LANE["kick"]].any((1, 2))
         return np.asarray(found[np.argmax(shared * busier)])

@@ -9,15 +9,19 @@ from hcdmg.engine.music.chords import NO_CHORD, TONES
 from hcdmg.engine.music.dynamics import amplify
 from hcdmg.engine.music.grid import SLOTS
 from hcdmg.engine.music.groove import PART_OF_ROW, PLAIN, bar_numbers
-from hcdmg.engine.music.inputs import PART_OF_BIT, rhythm_bits
+from hcdmg.engine.music.inputs import BITS_OF_PART, PART_OF_BIT, rhythm_bits
 from hcdmg.engine.music.notes import Array, firsts
 
-_BITS = [np.flatnonzero(np.equal(PART_OF_BIT, part)) for part in range(len(PARTS))]
 _ONLY = np.eye(len(PARTS), dtype=bool)[:, None]
 _EVERY_BIT = np.arange(len(PART_OF_BIT))
 _TONES = TONES.tolist()
 type Kind = tuple[int | bytes, ...]
 type Pairs = list[tuple[tuple[slice, int], slice]]  # a bar and a part, with the bar that it is played as
+
+
+def is_original(rows: slice, sources: Array) -> Array:
+    """[beat, part]: whether it is its own source."""
+    return np.asarray(sources == np.arange(rows.start, rows.stop)[:, None])
 
 
 class Repeats:
@@ -85,7 +89,7 @@ class Repeats:
         if not pairs:
             return
         sources = self._sources(rows, pairs)
-        copied = todo[rows] & (sources != np.arange(rows.start, rows.stop)[:, None])
+        copied = todo[rows] & ~is_original(rows, sources)
         for part in np.flatnonzero(copied.any(0)).tolist():
             copy_parts(self.band[rows], self.band.take(sources[:, part]), copied & _ONLY[part])
         amplify(self.band[rows], np.where(copied, self.gains[rows] / np.take_along_axis(self.gains, sources, 0), 1))
@@ -104,7 +108,7 @@ class Repeats:
             alike.append(((bar, part), seen.setdefault(kind, bar)))
             if following != NO_CHORD:
                 same.append(((bar, part), seen.setdefault((*kind, following, self._anticipates(bar, part)), bar)))
-        is_new = self._sources(rows, same) == np.arange(rows.start, rows.stop)[:, None]
+        is_new = is_original(rows, self._sources(rows, same))
         return (self._sources(rows, alike) - rows.start).clip(0), todo[rows] & is_new
 
     def _rhythm_kind(self, bar: slice, part: int) -> Kind:
@@ -114,7 +118,7 @@ class Repeats:
 
     def _voicing_kind(self, bar: slice, part: int) -> Kind:
         chords = self._chords[bar].tobytes() if part else b""
-        return part, self._grooves[part][bar].tobytes(), self.bits[bar].take(_BITS[part], 1).tobytes(), chords
+        return part, self._grooves[part][bar].tobytes(), self.bits[bar].take(BITS_OF_PART[part], 1).tobytes(), chords
 
     def _next_chord(self, bar: slice) -> int:
         beat = min(bar.stop, len(self.band) - 1)

@@ -10,7 +10,15 @@ from hcdmg.engine.music.band import PARTS, copy_parts, onsets, silence
 from hcdmg.engine.music.form import Identity
 from hcdmg.engine.music.grid import SLOTS
 from hcdmg.engine.music.groove import PLAIN, bar_numbers
-from hcdmg.engine.music.inputs import PART_OF_BIT, Windows, groove_bits, likeliest_bits, split_bits, with_holds_struck
+from hcdmg.engine.music.inputs import (
+    BITS_OF_PART,
+    PART_OF_BIT,
+    Windows,
+    groove_bits,
+    likeliest_bits,
+    split_bits,
+    with_holds_struck,
+)
 from hcdmg.engine.music.melody import melody_chroma
 from hcdmg.engine.music.notes import Array
 from hcdmg.engine.music.tonality import IDIOM
@@ -145,8 +153,7 @@ class Window:
     def varied_rhythm(self, progression: Array, bits: Array, todo: Array, new: Array) -> Array:
         """`bits`, with the rhythm stage's where `new` marks them. The rest of `todo` is not known yet."""
         start = np.empty(bits.shape, np.float32)
-        for part in range(len(PARTS)):
-            own = np.flatnonzero(np.equal(PART_OF_BIT, part))
+        for part, own in enumerate(BITS_OF_PART):
             start[:, own] = self._noise(1, part, len(own))
         fixed, known = ~todo[:, PART_OF_BIT] | self._silent, bits & ~todo[:, PART_OF_BIT]
         inputs = self._inputs.rhythm(progression[None], ~todo[None])
